@@ -1,0 +1,1 @@
+"""The ways in. Each uses only what `memory_ledger` exports."""

@@ -1,0 +1,1 @@
+"""The gate in front of sensitive actions."""

@@ -1,0 +1,1 @@
+"""Admission, conflicts, lineage and cascade: pure decisions over loaded records."""

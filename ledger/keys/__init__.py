@@ -1,0 +1,1 @@
+"""Sealing, the key store and the root key."""

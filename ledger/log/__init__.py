@@ -1,0 +1,1 @@
+"""Entries, the Merkle tree, checkpoints and proofs. Pure: no I/O."""

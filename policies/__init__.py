@@ -1,0 +1,1 @@
+"""The shipped Rego policies and the WebAssembly module that they compile to."""
