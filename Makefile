@@ -1,0 +1,65 @@
+PYTHON ?= python3
+OPA_VERSION := 1.17.0
+
+BIN := .venv/bin
+UV := $(BIN)/uv
+OPA_PREFIX := .tools/opa-$(OPA_VERSION)
+OPA := $(OPA_PREFIX)/bin/opa
+export PATH := $(CURDIR)/$(BIN):$(CURDIR)/$(OPA_PREFIX)/bin:$(PATH)
+
+.PHONY: help venv demo test lint opa policy policy-check install-check pins clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
+
+demo: venv ## Run the demo
+	@$(BIN)/memory-ledger demo
+
+test: venv ## Run the tests; ARGS goes to pytest
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: venv ## Check style, formatting and types
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+opa: $(OPA) ## Install OPA in .tools/ (needs micromamba)
+
+policy: venv $(OPA) ## Compile policies/*.rego to policies/policy.wasm
+	$(BIN)/python -m memory_ledger.policy.compiler policies policies/policy.wasm
+
+policy-check: venv $(OPA) ## Check and test the Rego, and compare it with the shipped .wasm
+	$(OPA) check --strict policies
+	$(OPA) test --fail-on-empty policies
+	$(BIN)/python -m memory_ledger.policy.compiler policies build/policy.wasm
+	@cmp build/policy.wasm policies/policy.wasm || \
+		{ echo "policies/policy.wasm is out of date. Run 'make policy'." >&2; exit 1; }
+
+install-check: venv ## Install from a wheel and from git, outside the checkout, and run the demo
+	bash scripts/install-check.sh
+
+pins: $(UV) ## Regenerate constraints.txt; ARGS=--upgrade also moves the existing pins
+	$(UV) pip compile --quiet --universal --python-version 3.11 --all-extras --group dev \
+		--no-annotate --custom-compile-command "make pins" -o constraints.txt pyproject.toml $(ARGS)
+
+venv: $(UV) ## Make or update .venv from the pins
+	@$(UV) pip install --quiet --python $(BIN)/python --editable . --group dev \
+		--constraints constraints.txt --build-constraints constraints.txt
+
+clean: ## Remove .venv, .tools and build output
+	rm -rf .venv .tools build dist memory_ledger.egg-info
+
+$(UV):
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "Python 3.11 or later is needed. Name one: make PYTHON=python3.12 ..." >&2; exit 1; }
+	@echo "Making .venv from the pinned versions (first run only)"
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt uv
+
+$(OPA):
+	@command -v micromamba >/dev/null || { \
+		echo "OPA is installed with micromamba, which is not on PATH. To get it, see" >&2; \
+		echo "https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html" >&2; \
+		exit 1; }
+	micromamba create --yes --quiet --prefix "$(CURDIR)/$(OPA_PREFIX)" \
+		--override-channels --channel conda-forge opa=$(OPA_VERSION)

@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Installs the project as a user would, with pip, and runs the demo away from the checkout.
+# The wheel holds the working tree; the git URL gives the last commit. Run by `make install-check`.
+set -euo pipefail
+
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+python=$checkout/.venv/bin/python
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+# Through this the checkout could supply a file that the package lacks.
+unset PYTHONPATH
+
+install_and_run() {
+    local name=$1 requirement=$2
+    echo "Installing from $name"
+    "$python" -m venv "$name"
+    "$name/bin/python" -m pip install --quiet --disable-pip-version-check \
+        --constraint "$checkout/constraints.txt" "$requirement"
+    "$name/bin/memory-ledger" demo
+}
+
+# uv builds the wheel from the source distribution, so this checks both.
+"$checkout/.venv/bin/uv" build --quiet --python "$python" --out-dir "$scratch/dist" "$checkout"
+install_and_run wheel "$scratch"/dist/*.whl
+
+url=$("$python" -c 'import pathlib, sys; print(pathlib.Path(sys.argv[1]).as_uri())' "$checkout")
+install_and_run git "git+$url"
