@@ -1,0 +1,44 @@
+# Whether a write becomes a belief, waits for review, or is refused.
+package memory_ledger.admit
+
+import data.memory_ledger.common
+
+default decision := {"verdict": "refused", "reasons": [{"code": "malformed_input"}]}
+
+decision := {"verdict": "refused", "reasons": [{"code": "source_blocked"}]} if {
+	blocked
+} else := {"verdict": "candidate", "reasons": sort(doubts)} if {
+	well_formed
+	count(doubts) > 0
+} else := {"verdict": "active", "reasons": []} if {
+	well_formed
+}
+
+well_formed if {
+	is_string(input.memory.kind)
+	is_string(input.memory.source)
+	is_number(common.trust_rank[input.memory.trust])
+	is_number(input.memory.confidence)
+	is_boolean(input.memory.pinned)
+	is_number(input.settings.min_confidence)
+	is_array(input.settings.blocked_sources)
+}
+
+blocked if {
+	some pattern in input.settings.blocked_sources
+	common.source_matches(pattern, input.memory.source)
+}
+
+doubts contains {"code": "low_confidence", "limit": input.settings.min_confidence} if {
+	input.memory.confidence < input.settings.min_confidence
+}
+
+doubts contains {"code": "untrusted_pin"} if {
+	input.memory.trust == "external"
+	input.memory.pinned
+}
+
+doubts contains {"code": "untrusted_rule"} if {
+	input.memory.trust == "external"
+	input.memory.kind == "rule"
+}
