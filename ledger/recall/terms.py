@@ -1,0 +1,117 @@
+"""Turns texts and queries into the terms that BM25 compares."""
+
+import re
+import threading
+import unicodedata
+from operator import add
+
+import Stemmer
+
+from ..text import CJK, MARKS, fold
+
+_STOP_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """a about am an and any are arent as at be been being but by can could did didnt do does
+        doesnt dont for from had has have he her him his how i if in into is isnt it its me my of
+        on or our she should so than that the their them then there these they this those to was
+        wasnt we were what when where which who whom whose why with would you your""",
+    )
+)
+# Particles, pronouns and question words of Chinese, then particles of Japanese.
+_STOP_CHARACTERS = frozenset(
+    "的了是在和与及或也都就吗呢吧啊我你您他她它们这那哪谁什么怎有个把被很之"
+    "與嗎們這誰麼個のはがをにでともかへ"
+)
+
+_ASCII_TOKEN = re.compile(r"[a-z0-9]++(?:[-_.@+/:']++[a-z0-9]++|(?<=\d),\d{3}(?!\d))*+")
+_WORD = rf"(?:[^\W_{CJK}][{MARKS}]*+)++"
+_TOKEN = re.compile(rf"([{CJK}]++)|({_WORD}(?:[-_.@+/:']++{_WORD}|(?<=\d),\d{{3}}(?!\d))*+)")
+_JOINER = re.compile(r"[-_.@+/:]+")
+_CLITIC = re.compile(r"'(?:s|m|d|re|ve|ll)\b|[',]")
+_ELISION = re.compile(r"(?:[cdjlmnst]|qu)'(?=\w\w)")
+# Marks that writers often leave out: Latin and Greek accents, Hebrew and Arabic vowel points.
+_ACCENTS = re.compile("[\u0300-\u036f\u05b0-\u05bd\u05c1\u05c2\u064b-\u0652]+")
+_PLAIN = str.maketrans(
+    {"’": "'", "ʼ": "'", "‐": "-", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
+)
+_MAX_WORD_LENGTH = 64  # Anything longer is no natural word, and is kept as it is.
+
+_local = threading.local()
+
+
+def index_terms(text: str) -> list[str]:
+    """Every term under which a text can be found, with repeats."""
+    words, runs = _split(text)
+    terms = _stem(words)
+    for run in runs:
+        terms += run
+        terms += map(add, run, run[1:])
+    return terms
+
+
+def query_terms(text: str) -> list[str]:
+    """The distinct terms to look up. Stop words count only when there is nothing else."""
+    words, runs = _split(text)
+    terms = _stem([word for word in words if word not in _STOP_WORDS])
+    for run in runs:
+        terms += _telling_terms(run)
+    if not terms:
+        terms = _stem(words)
+        for run in runs:
+            terms += map(add, run, run[1:]) if len(run) > 1 else run
+    return list(dict.fromkeys(terms))
+
+
+def _telling_terms(run: str) -> list[str]:
+    """A CJK run's bigrams, and each character that stands alone between stop characters."""
+    stop = [True, *(character in _STOP_CHARACTERS for character in run), True]
+    terms = []
+    for index, character in enumerate(run):
+        before, here, after = stop[index : index + 3]
+        if before and after and not here:
+            terms.append(character)
+        if index + 1 < len(run) and not (here and after):
+            terms.append(run[index : index + 2])
+    return terms
+
+
+def _split(text: str) -> tuple[list[str], list[str]]:
+    """The text's words, with identifiers both whole and by part, and its CJK runs."""
+    text = fold(text)
+    runs: list[str] = []
+    if text.isascii():
+        tokens = _ASCII_TOKEN.findall(text)
+    else:
+        found = _TOKEN.findall(text.translate(_PLAIN))
+        runs = [run for run, _ in found if run]
+        tokens = [token for _, token in found if token]
+    words = []
+    for token in tokens:
+        if token.isalnum():
+            words.append(token)
+            continue
+        if elision := _ELISION.match(token):
+            words.append(token[elision.end() :])
+        whole = _CLITIC.sub("", token)
+        words.append(whole)
+        if len(parts := _JOINER.split(whole)) > 1:
+            words += filter(None, parts)
+    return [word if word.isascii() else _unaccented(word) for word in words], runs
+
+
+def _unaccented(word: str) -> str:
+    if len(word) > _MAX_WORD_LENGTH:
+        return word
+    return _ACCENTS.sub("", unicodedata.normalize("NFD", word))
+
+
+def _stem(words: list[str]) -> list[str]:
+    try:
+        stem = _local.stem
+    except AttributeError:
+        # One per thread, as a stemmer holds state. Its cache is off: it would keep erased words.
+        stem = _local.stem = Stemmer.Stemmer("english", 0).stemWord
+    return [
+        stem(word) if word.isalpha() and len(word) <= _MAX_WORD_LENGTH else word for word in words
+    ]

@@ -1,0 +1,44 @@
+"""The one way that text is normalised before search terms or values are compared."""
+
+import re
+import unicodedata
+from itertools import chain
+
+# Each of these three is the inside of a regular expression's character class.
+CJK = (
+    "\u1100-\u11ff\u3131-\u318e\ua960-\ua97f\uac00-\ud7ff"  # Hangul
+    "\u3041-\u3096\u309d-\u309f\u30a1-\u30fa\u30fc-\u30ff\u31f0-\u31ff\u3105-\u312f"  # kana, zhuyin
+    "\u3005-\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"  # Han
+)
+# `\w` leaves out combining marks, and so would cut a Hindi or Thai word at every vowel.
+MARKS = "".join(
+    character
+    for character in map(chr, chain(range(0x300, 0x3100), range(0xA600, 0xAC00)))
+    if unicodedata.category(character).startswith("M")
+)
+_INVISIBLE = (
+    "\u00ad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e"
+    "\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff9-\ufffb\U00013430-\U0001343f"
+    "\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff"
+)
+
+_INVISIBLE_RUN = re.compile(f"[{_INVISIBLE}]+")
+# Matches every character that can normalise to a combining mark, and some that cannot.
+_MARK_RUN = re.compile(r"((?:[^\w\x00-\u02ff]|[\uff9e\uff9f]){32})")
+
+
+def visible(text: str) -> str:
+    """Drop the characters that take no room, such as zero-width spaces and direction marks."""
+    return text if text.isascii() else _INVISIBLE_RUN.sub("", text)
+
+
+def fold(text: str) -> str:
+    """Remove differences of case, width and invisible formatting."""
+    if text.isascii():
+        return text.lower()
+    # Normalising sorts each run of marks in quadratic time, so absurd runs are taken in pieces.
+    # It is done twice because case folding can leave a letter decomposed.
+    return "".join(
+        unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", piece).casefold())
+        for piece in _MARK_RUN.split(visible(text))
+    )
