@@ -15,7 +15,12 @@ decision := {"verdict": "deny", "reasons": marked(denials, "deny")} if {
 	well_formed
 }
 
-marked(reasons, verdict) := [object.union(reason, {"verdict": verdict}) | some reason in sort(reasons)]
+marked(reasons, verdict) := [object.union(reason, {"verdict": verdict}) | some reason in ordered(reasons)]
+
+# In WebAssembly `sort` takes quadratic time, and a model chooses how many arguments there are.
+ordered(reasons) := sort(reasons) if {
+	count(reasons) <= 100
+} else := reasons
 
 # An action that the settings do not name still has to clear the default floor.
 action := object.get(input.settings.actions, input.action, {

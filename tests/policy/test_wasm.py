@@ -222,3 +222,10 @@ def test_module_agrees_with_opa_on_damaged_inputs(opa, policy_folder, engine, na
     assert len({ruling.verdict for ruling in expected}) == verdicts
     for request, ruling in zip(requests, expected, strict=True):
         assert decide(engine, name, request) == ruling, request
+
+
+def test_each_of_thousands_of_bad_arguments_gets_its_reason(engine):
+    names = {f"amounts.{number}" for number in range(3000)}
+    request = payment()
+    request["arguments"] += [payment(9999, name)["arguments"][1] for name in names]
+    assert {reason["argument"] for reason in decide(engine, "act", request).reasons} == names
