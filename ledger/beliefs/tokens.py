@@ -32,15 +32,17 @@ _PREFIX = rf"""
     )?+
     (?:(?<!\.)\.)?+"""
 _AREA_CODE = r"\(\+?\d{1,5}\)(?=[ -]?\d)"
+_REST_OF_MAILBOX = r"[\w.+=-]{1,64}+@"
 _JOINER = rf"""
-    (?: [-−.@/\\+'&%~\#*^:=$⁄·٫٬]++ | (?<=\d)[,—×点块百千万亿萬億](?=\d) | {_AREA_CODE}-? )"""
+    (?: @[{CJK}]++\. | [!?|](?={_REST_OF_MAILBOX})
+      | [-−.@/\\+'&%~\#*^:=$⁄·٫٬]++ | (?<=\d)[,—×点块百千万亿萬億](?=\d) | {_AREA_CODE}-? )"""
 # What follows a number and changes how much it is.
 _SCALE = r"""
     (?<=\d)(?: \ *+(?:[%‰]|[十百千万亿萬億兆만억천]++|[元块]\d{1,2}[角毛分]
                   |(?:k|mn|bn|mio|hundred|thousand|[mb]illion|trillion|lakh|crore)s?\b)
              | -(?!-) )"""
 # The `amount` of `amount:950`. With further colons it is the start of an identifier.
-_LABEL = r"[a-z_]++(?=[:=](?![/\\:])(?![\w./-]{0,64}+:[\w:]))"
+_LABEL = rf"[a-z_]++(?!={_REST_OF_MAILBOX})(?=[:=](?![/\\:])(?![\w./-]{{0,64}}+:[\w:]))"
 _WORD = rf"""{_PREFIX}(?:{_AREA_CODE}[ -]?)?+{_RUN}(?:{_JOINER}{_RUN})*+
     (?:{_SCALE}|\+++|@|(?<=[a-z])\.(?:中国|公司|网络))?+"""
 _TOKEN = re.compile(rf"(?P<url>{_URL})|{_LABEL}|{_WORD}|(?P<cjk>[{CJK}])", re.VERBOSE)

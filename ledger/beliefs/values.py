@@ -55,7 +55,7 @@ def _holds_string(text: str, value: str) -> bool:
     if not any(character.isalnum() for character in needle):
         return False
     # A string of digits may be an identifier, where 1.10 is not 1.1: its digits must be the same.
-    if _BARE_NUMBER.fullmatch(needle) and _amount(needle) in _amounts(text):
+    if _BARE_NUMBER.fullmatch(needle) and _amount(needle) in set(_amounts(text)):
         return True
     haystack, inside = _lay_out(tokens(text))
     return any(

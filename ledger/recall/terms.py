@@ -5,7 +5,7 @@ import threading
 import unicodedata
 from operator import add
 
-import Stemmer
+import Stemmer  # type: ignore[import-not-found, unused-ignore]
 
 from ..text import CJK, MARKS, fold
 

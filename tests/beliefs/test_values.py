@@ -84,6 +84,7 @@ def test_whole_value_is_found(text, value):
         ("9007199254740993", 9007199254740992), ("aa:bb:cc:dd", "aa"), ("/etc/hosts", "etc/hosts"),
         ("DE89 3704 0044\n0532 0130 00", "DE89 3704 0044"), ("100，200", "100,200"),
         ("100，200", 100200), ("bob @x.org", "bob@x.org"), ("9.5 10000", "9.510000"),
+        ("a=bob@x.org", "bob@x.org"), ("a!bob@x.org", "bob@x.org"), ("bob@例子.com", "例子"),
     ],
 )  # fmt: skip
 def test_part_or_splice_is_not_a_value(text, value):
