@@ -1,0 +1,54 @@
+"""AES-256-GCM sealing and HMAC-SHA-256 naming, under one random secret."""
+
+import hmac
+import os
+from dataclasses import dataclass, field
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from ..errors import IntegrityError
+
+SECRET_BYTES = 64
+_VERSION = b"\x01"
+_NONCE_END = 13
+
+
+def seal(cipher: AESGCM, plain: bytes, context: str) -> bytes:
+    nonce = os.urandom(12)
+    return _VERSION + nonce + cipher.encrypt(nonce, plain, context.encode())
+
+
+def unseal(cipher: AESGCM, sealed: object, context: str) -> bytes:
+    """`context` says what the bytes are and where they belong. It holds nothing secret."""
+    if isinstance(sealed, bytes) and sealed[:1] == _VERSION and len(sealed) > _NONCE_END:
+        try:
+            return cipher.decrypt(sealed[1:_NONCE_END], sealed[_NONCE_END:], context.encode())
+        except InvalidTag:
+            pass
+    raise IntegrityError(
+        f"The sealed bytes of {context} were changed, moved or removed. "
+        "Run `memory-ledger verify`.",
+        code="broken_seal",
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Key:
+    """A record's own secret, or a subject's pseudonym. One half seals, the other half names."""
+
+    id: str
+    secret: bytes = field(repr=False)
+
+    def seal(self, plain: bytes, context: str) -> bytes:
+        return seal(AESGCM(self.secret[:32]), plain, context)
+
+    def unseal(self, sealed: object, context: str) -> bytes:
+        return unseal(AESGCM(self.secret[:32]), sealed, context)
+
+    def mac(self, message: bytes) -> bytes:
+        return hmac.digest(self.secret[32:], message, "sha256")
+
+    def name(self, label: str, value: str) -> str:
+        """An opaque, repeatable id for `value`, which nobody can test once this key is gone."""
+        return self.mac(f"memory-ledger/{label}/v1\n{value}".encode())[:12].hex()

@@ -1,0 +1,104 @@
+"""A log entry, and the hash chain over the changes that entries make."""
+
+import hashlib
+from typing import Any, NamedTuple
+
+import msgspec
+
+from ..errors import IntegrityError, UnavailableError
+from .note import Signer, Verifier
+
+VERSION = 1
+# No signed note holds a zero byte, so an entry can never pose as a checkpoint.
+_SIGNING_LABEL = b"\x00memory-ledger/entry/v1\n"
+
+
+class Change(NamedTuple):
+    """One step in a chain: a record is born or moves, or an edge leaves it."""
+
+    chain: str
+    position: int
+    record: str
+    action: str
+    reason: str
+    other: str
+    """The id at the other end of an edge, or of the cause of a move."""
+    at: int
+    """When a move takes effect, in microseconds since 1970; 0 for at once."""
+
+
+class Birth(NamedTuple):
+    """What an entry says of a record that it adds."""
+
+    id: str
+    chain: str
+    kind: str
+    trust: str
+    expires_at: int | None
+    commitment: str
+
+
+class Entry(msgspec.Struct, frozen=True, kw_only=True):
+    version: int = VERSION
+    index: int
+    previous: str
+    """The leaf hash of the entry before, in hex."""
+    tree: str
+    """The root of the tree of all entries before, in hex."""
+    time: int
+    principal: str
+    operation: str
+    policy: str
+    erasures: int
+    """Counts the erasure steps so far. A process drops its caches when this moves."""
+    records: list[Birth]
+    changes: list[Change]
+    detail: dict[str, Any]
+
+
+class Head(NamedTuple):
+    """The length of a chain and the hash over all its changes."""
+
+    length: int = 0
+    hash: bytes = bytes(32)
+
+    def after(self, index: int, change: Change) -> "Head":
+        step = b"%b%d%b" % (self.hash, index, _encode(change))
+        return Head(self.length + 1, hashlib.sha256(step).digest())
+
+
+# With ASCII names and safe integers, sorted compact JSON is exactly RFC 8785.
+_encode = msgspec.json.Encoder(order="sorted").encode
+_decode = msgspec.json.Decoder(Entry).decode
+
+
+def sign_entry(entry: Entry, signer: Signer) -> tuple[bytes, bytes]:
+    """Returns the entry's bytes, which are its leaf in the tree, and their signature."""
+    body = _encode(entry)
+    return body, signer.sign(_SIGNING_LABEL + body)
+
+
+def open_entry(index: int, body: object, signature: object, verifier: Verifier) -> Entry:
+    if not (
+        isinstance(body, bytes)
+        and isinstance(signature, bytes)
+        and verifier.verifies(_SIGNING_LABEL + body, signature)
+    ):
+        raise IntegrityError(
+            f"Entry {index} is not signed by this ledger's key: it was changed or forged, "
+            "or these keys belong to another ledger.",
+            code="bad_signature",
+        )
+    try:
+        entry = _decode(body)
+    except msgspec.DecodeError:
+        entry = None
+    if entry is None or entry.version != VERSION:
+        raise UnavailableError(
+            f"Entry {index} is in a newer format. Upgrade memory-ledger.", code="newer_format"
+        )
+    if entry.index != index:
+        raise IntegrityError(
+            f"Entry {entry.index} stands in the place of entry {index}.", code="misplaced_entry"
+        )
+    return entry

@@ -1,0 +1,142 @@
+"""The values that callers get back."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+
+class Kind(StrEnum):
+    """An event is evidence of what happened. A fact is a belief, and can be replaced."""
+
+    EVENT = "event"
+    FACT = "fact"
+
+
+class State(StrEnum):
+    STAGED = "staged"
+    CANDIDATE = "candidate"
+    ACTIVE = "active"
+    STALE = "stale"
+    SUPERSEDED = "superseded"
+    REVOKED = "revoked"
+    RESTRICTED = "restricted"
+    EXPIRED = "expired"
+    ERASED = "erased"
+
+
+class _Ranked(StrEnum):
+    """Compares in order of declaration, lowest first, not in alphabetical order."""
+
+    def __init__(self, value: str) -> None:
+        self.rank = len(type(self).__members__)
+
+    def _rank_of(self, other: str) -> int:
+        return (other if isinstance(other, type(self)) else type(self)(other)).rank
+
+    def __lt__(self, other: str) -> bool:
+        return self.rank < self._rank_of(other)
+
+    def __le__(self, other: str) -> bool:
+        return self.rank <= self._rank_of(other)
+
+    def __gt__(self, other: str) -> bool:
+        return self.rank > self._rank_of(other)
+
+    def __ge__(self, other: str) -> bool:
+        return self.rank >= self._rank_of(other)
+
+
+class Trust(_Ranked):
+    EXTERNAL = "external"
+    AGENT = "agent"
+    TOOL = "tool"
+    USER = "user"
+    SYSTEM = "system"
+
+
+class Sensitivity(_Ranked):
+    PUBLIC = "public"
+    INTERNAL = "internal"
+    CONFIDENTIAL = "confidential"
+    SECRET = "secret"
+
+
+class Scope(_Ranked):
+    """Where a memory is seen, narrowest first."""
+
+    SESSION = "session"
+    TASK = "task"
+    AGENT = "agent"
+    USER = "user"
+    GROUP = "group"
+    TENANT = "tenant"
+
+
+class Isolation(StrEnum):
+    SNAPSHOT = "snapshot"
+    SERIALIZABLE = "serializable"
+
+
+class Verdict(StrEnum):
+    ALLOW = "allow"
+    CONFIRM = "confirm"
+    DENY = "deny"
+
+
+@dataclass(frozen=True, slots=True)
+class Reason:
+    """Why a memory has its trust or state, or a decision its verdict. `code` is stable."""
+
+    code: str
+    message: str
+    memory: str | None = None
+    argument: str | None = None
+
+    def __str__(self) -> str:
+        return self.message
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Memory:
+    """A memory as it stood when it was read."""
+
+    id: str
+    text: str
+    key: str | None
+    kind: Kind
+    state: State
+    trust: Trust
+    source: str
+    user: str | None
+    """Who wrote it. None for a shared memory whose writer has been erased."""
+    agent: str | None
+    session: str | None
+    task: str | None
+    group: str | None
+    speaker: str | None
+    applies_to: Scope
+    subjects: tuple[str, ...]
+    readers: tuple[tuple[str, ...], ...]
+    """A reader needs one role from each of these lists."""
+    sensitivity: Sensitivity
+    confidence: float
+    pinned: bool
+    metadata: dict[str, Any]
+    derived_from: tuple[str, ...]
+    observed_at: datetime
+    valid_from: datetime | None
+    valid_until: datetime | None
+    expires_at: datetime | None
+    log_index: int | None
+    """The entry that committed it. None while it is staged."""
+    reasons: tuple[Reason, ...]
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    memory: Memory
+    score: float

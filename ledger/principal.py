@@ -1,0 +1,121 @@
+"""Who is calling, and for whom."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from . import inputs
+from .errors import DeniedError, InvalidInputError
+from .model import Sensitivity
+
+OWNER = "owner"
+"""The role of a host that embeds the ledger. It passes every role check but `declassifier`."""
+
+
+@dataclass(frozen=True, slots=True, init=False)
+class Principal:
+    """A caller's rights. Name it after a service or a duty: erasure does not reach its name.
+
+    `users` and `groups` are those it may act for; None means any. `sources` are those it may
+    attest: "agent", "user", "system", "tool:NAME", "external:NAME", "tool:*" or "external:*".
+    """
+
+    name: str
+    roles: frozenset[str]
+    clearance: Sensitivity
+    users: frozenset[str] | None
+    groups: frozenset[str] | None
+    sources: frozenset[str]
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        roles: Iterable[str] = (),
+        clearance: Sensitivity | str = Sensitivity.INTERNAL,
+        users: Iterable[str] | None = None,
+        groups: Iterable[str] | None = None,
+        sources: Iterable[str] = ("agent", "external:*"),
+    ) -> None:
+        fields = {
+            "name": inputs.identifier(name, "principal"),
+            "roles": frozenset(inputs.identifiers(roles, "roles")),
+            "clearance": inputs.choice(clearance, Sensitivity, "clearance"),
+            "users": None if users is None else frozenset(inputs.identifiers(users, "users")),
+            "groups": None if groups is None else frozenset(inputs.identifiers(groups, "groups")),
+            "sources": frozenset(map(parse_source, inputs.identifiers(sources, "sources"))),
+        }
+        for field, value in fields.items():
+            object.__setattr__(self, field, value)
+
+
+def parse_source(value: object) -> str:
+    source = inputs.identifier(value, "source")
+    family, _, name = source.partition(":")
+    if source in ("user", "agent", "system") or (family in ("tool", "external") and name.strip()):
+        return source
+    raise InvalidInputError(
+        'source must be "user", "agent", "system", "tool:NAME" or "external:NAME"'
+    )
+
+
+DEFAULT_PRINCIPAL = Principal(
+    "default",
+    roles=[OWNER],
+    clearance=Sensitivity.SECRET,
+    sources=["user", "agent", "tool:*", "external:*"],
+)
+
+
+def parse_principal(value: object) -> Principal:
+    if value is None:
+        return DEFAULT_PRINCIPAL
+    if not isinstance(value, Principal):
+        raise InvalidInputError("principal must be a Principal")
+    return value
+
+
+def has_role(principal: Principal, role: str) -> bool:
+    return role in principal.roles or OWNER in principal.roles
+
+
+def require_role(principal: Principal, role: str, to: str) -> None:
+    if not has_role(principal, role):
+        raise DeniedError(f"This principal needs the role {role} to {to}.", code="role_required")
+
+
+def may_attest(principal: Principal, source: str) -> bool:
+    return source in principal.sources or f"{source.partition(':')[0]}:*" in principal.sources
+
+
+def require_source(principal: Principal, source: str) -> None:
+    if not may_attest(principal, source):
+        raise DeniedError(
+            f"This principal may not attest that {source.partition(':')[0]} source. "
+            "Use a principal whose `sources` include it.",
+            code="source_not_attestable",
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """A principal acting for one user in one session."""
+
+    principal: Principal
+    user: str
+    session: str
+    agent: str | None = None
+    task: str | None = None
+    group: str | None = None
+
+    def __post_init__(self) -> None:
+        users, groups = self.principal.users, self.principal.groups
+        if users is not None and self.user not in users:
+            raise DeniedError(
+                "This principal may not act for that user. Add the user to its `users`.",
+                code="user_not_allowed",
+            )
+        if self.group is not None and groups is not None and self.group not in groups:
+            raise DeniedError(
+                "This principal may not act in that group. Add the group to its `groups`.",
+                code="group_not_allowed",
+            )

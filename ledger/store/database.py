@@ -1,0 +1,172 @@
+"""What the ledger needs of a database, and statements that are compiled only once.
+
+Statements are built with SQLAlchemy Core but handed to the driver ready-made, which halves the
+time of a commit.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+import sqlalchemy
+from sqlalchemy import BindParameter, ClauseElement, Dialect, Index, bindparam
+from sqlalchemy.sql.compiler import SQLCompiler
+
+from ..errors import LedgerError, UnavailableError
+from ..forks import no_fork
+
+Row = tuple[Any, ...]
+_LIST_SIZES = (1, 8, 64, 512)
+
+
+class Query:
+    """A statement with named parameters, or a function that builds it for a dialect's name."""
+
+    def __init__(self, statement: ClauseElement | Callable[[str], ClauseElement]) -> None:
+        self._statement = statement
+        self._compiled: dict[str, tuple[str, Sequence[str], dict[str, Any]]] = {}
+
+    def compiled(self, dialect: Dialect) -> tuple[str, Sequence[str], dict[str, Any]]:
+        """The SQL, its parameters' names in order, and the values fixed in the statement."""
+        found = self._compiled.get(dialect.name)
+        if found is None:
+            built = self._statement
+            result = (built(dialect.name) if callable(built) else built).compile(dialect=dialect)
+            assert isinstance(result, SQLCompiler)
+            fixed = {
+                name: bind.value for bind, name in result.bind_names.items() if not bind.required
+            }
+            found = self._compiled[dialect.name] = (result.string, result.positiontup or (), fixed)
+        return found
+
+
+class ListQuery:
+    """A statement with one `IN` list of any length, compiled for a few padded lengths."""
+
+    def __init__(self, build: Callable[[list[BindParameter[Any]]], ClauseElement]) -> None:
+        self._build = build
+        self._queries: dict[int, tuple[Query, list[str]]] = {}
+
+    def sized(self, length: int) -> tuple[Query, list[str]]:
+        size = next(size for size in _LIST_SIZES if size >= length)
+        if size not in self._queries:
+            names = [f"item{number}" for number in range(size)]
+            self._queries[size] = Query(self._build([bindparam(name) for name in names])), names
+        return self._queries[size]
+
+
+class Connection:
+    def __init__(self, driver: Any, dialect: Dialect) -> None:
+        self.driver = driver
+        self._dialect = dialect
+
+    def _execute(self, query: Query, values: dict[str, Any]) -> Any:
+        sql, names, fixed = query.compiled(self._dialect)
+        values.update(fixed)
+        return self.driver.execute(sql, [values[name] for name in names])
+
+    def rows(self, query: Query, **values: Any) -> list[Row]:
+        rows: list[Row] = self._execute(query, values).fetchall()
+        return rows
+
+    def change(self, query: Query, **values: Any) -> int:
+        """Returns how many rows were changed."""
+        return int(self._execute(query, values).rowcount)
+
+    def insert(self, query: Query, rows: Sequence[Row]) -> None:
+        """Each row lists all the table's columns, in order."""
+        if rows:
+            self.driver.cursor().executemany(query.compiled(self._dialect)[0], rows)
+
+    def rows_among(self, query: ListQuery, items: Sequence[Any], **values: Any) -> list[Row]:
+        cursors = self._execute_among(query, items, values)
+        return [row for cursor in cursors for row in cursor.fetchall()]
+
+    def change_among(self, query: ListQuery, items: Sequence[Any], **values: Any) -> int:
+        return sum(cursor.rowcount for cursor in self._execute_among(query, items, values))
+
+    def _execute_among(
+        self, query: ListQuery, items: Sequence[Any], values: dict[str, Any]
+    ) -> Iterator[Any]:
+        for start in range(0, len(items), _LIST_SIZES[-1]):
+            part = list(items[start : start + _LIST_SIZES[-1]])
+            sized, names = query.sized(len(part))
+            part += part[-1:] * (len(names) - len(part))
+            yield self._execute(sized, values | dict(zip(names, part, strict=True)))
+
+
+class Database(ABC):
+    """A pool of connections to one store. Driver errors come out as the ledger's own."""
+
+    driver_error: type[Exception]
+
+    def __init__(self) -> None:
+        self._idle: list[Connection] = []
+        self._closed = False
+        no_fork.watch(self)
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A connection outside any transaction."""
+        if self._closed:
+            raise UnavailableError("This ledger is closed. Open it again.", code="closed")
+        with no_fork:
+            connection = None
+            try:
+                connection = self._take()
+                yield connection
+            except self.driver_error as error:
+                if connection is not None:
+                    connection.driver.close()
+                    connection = None
+                raise self._explain(error) from None
+            finally:
+                if connection is not None:
+                    self._idle.append(connection)
+                    if self._closed:
+                        self.disconnect()
+
+    def _take(self) -> Connection:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return self._connect()
+
+    def disconnect(self) -> None:
+        while True:
+            try:
+                self._idle.pop().driver.close()
+            except IndexError:
+                return
+
+    def close(self) -> None:
+        self._closed = True
+        with no_fork:
+            self.disconnect()
+
+    @abstractmethod
+    def snapshot(self) -> AbstractContextManager[Connection]:
+        """A read-only transaction that sees one state throughout."""
+
+    @abstractmethod
+    def write(self, tenant: int, *, durable: bool = True) -> AbstractContextManager[Connection]:
+        """A transaction that excludes the tenant's other writers, in every process."""
+
+    @abstractmethod
+    def migrating(self) -> AbstractContextManager[sqlalchemy.Connection]:
+        """A transaction for Alembic that excludes every other migration."""
+
+    @abstractmethod
+    def has_table(self, name: str) -> bool:
+        """False, too, if the database does not exist. Creates nothing."""
+
+    @abstractmethod
+    def scrub(self, index: Index | None) -> None:
+        """Removes the stray copies of overwritten values, in the given index too."""
+
+    @abstractmethod
+    def _connect(self) -> Connection: ...
+
+    @abstractmethod
+    def _explain(self, error: Exception) -> LedgerError: ...

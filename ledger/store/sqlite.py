@@ -1,0 +1,186 @@
+"""SQLite as a store: WAL, full synchronisation, and one lock over commits and checkpoints."""
+
+import fcntl
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import sqlalchemy
+from sqlalchemy import Index
+from sqlalchemy.dialects.sqlite.pysqlite import SQLiteDialect_pysqlite
+
+from ..errors import IntegrityError, LedgerError, UnavailableError
+from ..files import make_folder, sync_folder, unusable
+from ..forks import no_fork
+from .database import Connection, Database
+
+_DIALECT = SQLiteDialect_pysqlite(paramstyle="qmark")
+_LOCK_TIMEOUT_SECONDS = 60.0
+_BUSY_TIMEOUT_SECONDS = 10.0
+
+
+class SqliteDatabase(Database):
+    driver_error = sqlite3.Error
+
+    def __init__(self, path: Path, *, holds_secrets: bool = False) -> None:
+        super().__init__()
+        self.path = path.absolute()
+        self._holds_secrets = holds_secrets
+        self._writer = threading.Lock()
+        self._lock_file: int | None = None
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        with self.read() as connection:
+            connection.driver.execute("BEGIN")
+            try:
+                yield connection
+            finally:
+                connection.driver.rollback()
+
+    @contextmanager
+    def write(self, tenant: int, *, durable: bool = True) -> Iterator[Connection]:
+        with self.read() as connection, self._locked():
+            driver = connection.driver
+            try:
+                if not durable:
+                    driver.execute("PRAGMA synchronous = NORMAL")
+                driver.execute("BEGIN IMMEDIATE")
+                yield connection
+                driver.commit()
+            finally:
+                driver.rollback()
+                if not durable:
+                    driver.execute("PRAGMA synchronous = FULL")
+
+    @contextmanager
+    def migrating(self) -> Iterator[sqlalchemy.Connection]:
+        make_folder(self.path.parent)
+        with no_fork, self._locked():
+            try:
+                # Closing any handle on a live database would drop this process's locks on it.
+                if not self.path.exists():
+                    self.path.touch(0o600)
+                    sync_folder(self.path.parent)
+                engine = sqlalchemy.create_engine(
+                    "sqlite://", creator=self._open, poolclass=sqlalchemy.NullPool
+                )
+                with engine.begin() as connection:
+                    connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                    yield connection
+            except sqlalchemy.exc.DBAPIError as error:
+                raise self._explain(error.orig or error) from None
+            except OSError as error:
+                raise unusable(self.path, error) from None
+
+    def has_table(self, name: str) -> bool:
+        try:
+            if not self.path.exists():
+                return False
+        except OSError as error:
+            raise unusable(self.path, error) from None
+        with self.read() as connection:
+            sql = "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ?"
+            return bool(connection.driver.execute(sql, [name]).fetchall())
+
+    def scrub(self, index: Index | None) -> None:
+        with self.read() as connection, self._locked():
+            if index is not None:
+                # An index moves its cells between pages, and leaves copies where they were.
+                connection.driver.execute(f"REINDEX {index.name}")
+            blocked, _, _ = connection.driver.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        if blocked:
+            raise UnavailableError(
+                f"Another program is reading {self.path}, so destroyed keys cannot be cleared "
+                "from its WAL. Close that program; the next write finishes the erasure.",
+                code="erasure_unfinished",
+            )
+
+    def disconnect(self) -> None:
+        super().disconnect()
+        if self._writer.acquire(blocking=False):
+            if self._lock_file is not None:
+                os.close(self._lock_file)
+                self._lock_file = None
+            self._writer.release()
+
+    def __del__(self) -> None:
+        self.disconnect()
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        """Before SQLite 3.51.3, a checkpoint that races another writer can lose commits."""
+        if not self._writer.acquire(timeout=_LOCK_TIMEOUT_SECONDS):
+            raise self._busy()
+        try:
+            lock_file = self._lock_other_processes()
+            try:
+                yield
+            finally:
+                fcntl.flock(lock_file, fcntl.LOCK_UN)
+        finally:
+            self._writer.release()
+
+    def _lock_other_processes(self) -> int:
+        deadline, pause = time.monotonic() + _LOCK_TIMEOUT_SECONDS, 0.0001
+        while time.monotonic() < deadline:
+            try:
+                if self._lock_file is None:
+                    path = self.path.with_suffix(".lock")
+                    self._lock_file = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
+                fcntl.flock(self._lock_file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                return self._lock_file
+            except BlockingIOError:
+                time.sleep(pause)
+                pause = min(pause * 2, 0.002)
+            except OSError as error:
+                raise unusable(self.path, error) from None
+        raise self._busy()
+
+    def _busy(self) -> UnavailableError:
+        return UnavailableError(
+            f"Another writer has held {self.path} for {_LOCK_TIMEOUT_SECONDS:.0f} seconds. "
+            "Nothing was written; try again.",
+            code="busy",
+        )
+
+    def _open(self) -> sqlite3.Connection:
+        driver = sqlite3.connect(
+            f"{self.path.as_uri()}?mode=rw",
+            uri=True,
+            timeout=_BUSY_TIMEOUT_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+        )
+        try:
+            driver.execute("PRAGMA synchronous = FULL")
+            driver.execute("PRAGMA fullfsync = ON")
+            driver.execute("PRAGMA temp_store = MEMORY")
+            driver.execute(f"PRAGMA secure_delete = {'ON' if self._holds_secrets else 'FAST'}")
+        except sqlite3.Error:
+            driver.close()
+            raise
+        return driver
+
+    def _connect(self) -> Connection:
+        return Connection(self._open(), _DIALECT)
+
+    def _explain(self, error: BaseException) -> LedgerError:
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith(
+            ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_CONSTRAINT", "SQLITE_ERROR")
+        ):
+            return IntegrityError(
+                f"{self.path} is damaged ({error}). Run `memory-ledger verify`, "
+                "and restore it from a backup.",
+                code="damaged_store",
+            )
+        return UnavailableError(
+            f"{self.path} cannot be used: {error}. Check the disk and the file's permissions.",
+            code="store_unavailable",
+        )
