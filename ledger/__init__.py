@@ -1,0 +1,120 @@
+"""Memory Ledger: a secure transactional memory for AI agents."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .actions.decision import Decision
+    from .compliance.proofs import ConsistencyProof, InclusionProof, LogEntry
+    from .compliance.receipt import Receipt, verify_receipt
+    from .compliance.selection import ErasurePreview
+    from .compliance.verification import Problem, Report
+    from .errors import (
+        ConflictError,
+        DeniedError,
+        IntegrityError,
+        InvalidInputError,
+        LedgerError,
+        NotFoundError,
+        UnavailableError,
+    )
+    from .keys.root import RootKey
+    from .ledger import Ledger
+    from .model import (
+        Hit,
+        Isolation,
+        Kind,
+        Memory,
+        Reason,
+        Scope,
+        Sensitivity,
+        State,
+        Trust,
+        Verdict,
+    )
+    from .principal import Principal
+    from .session import Session
+    from .transaction import Transaction
+
+__all__ = [
+    "ConflictError",
+    "ConsistencyProof",
+    "Decision",
+    "DeniedError",
+    "ErasurePreview",
+    "Hit",
+    "InclusionProof",
+    "IntegrityError",
+    "InvalidInputError",
+    "Isolation",
+    "Kind",
+    "Ledger",
+    "LedgerError",
+    "LogEntry",
+    "Memory",
+    "NotFoundError",
+    "Principal",
+    "Problem",
+    "Reason",
+    "Receipt",
+    "Report",
+    "RootKey",
+    "Scope",
+    "Sensitivity",
+    "Session",
+    "State",
+    "Transaction",
+    "Trust",
+    "UnavailableError",
+    "Verdict",
+    "verify_receipt",
+]
+
+# Imported on first use, so that `--help` and `verify_receipt` load no database code.
+_MODULES = {
+    "actions.decision": ("Decision",),
+    "compliance.proofs": ("ConsistencyProof", "InclusionProof", "LogEntry"),
+    "compliance.receipt": ("Receipt", "verify_receipt"),
+    "compliance.selection": ("ErasurePreview",),
+    "compliance.verification": ("Problem", "Report"),
+    "errors": (
+        "ConflictError",
+        "DeniedError",
+        "IntegrityError",
+        "InvalidInputError",
+        "LedgerError",
+        "NotFoundError",
+        "UnavailableError",
+    ),
+    "keys.root": ("RootKey",),
+    "ledger": ("Ledger",),
+    "model": (
+        "Hit",
+        "Isolation",
+        "Kind",
+        "Memory",
+        "Reason",
+        "Scope",
+        "Sensitivity",
+        "State",
+        "Trust",
+        "Verdict",
+    ),
+    "principal": ("Principal",),
+    "session": ("Session",),
+    "transaction": ("Transaction",),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _MODULES.items():
+            if name in names:
+                value = globals()[name] = getattr(
+                    importlib.import_module(f".{module}", __name__), name
+                )
+                return value
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

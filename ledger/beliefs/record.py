@@ -1,0 +1,88 @@
+"""What is sealed in a record, and what the log has said about it since."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import msgspec
+
+from ..model import Kind, Scope, Sensitivity, Trust
+
+MEMORY_KINDS = frozenset(kind.value for kind in Kind)
+"""Other kinds are the ledger's own records: decisions, notes, settings and bundles."""
+
+
+class Author(msgspec.Struct, frozen=True, omit_defaults=True):
+    principal: str
+    user: str
+    session: str
+    agent: str | None = None
+    task: str | None = None
+    speaker: str | None = None
+
+
+class Remark(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A reason as it is stored. Only a policy's reasons carry their own message."""
+
+    code: str
+    memory: str | None = None
+    message: str | None = None
+
+
+class Content(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """All times are microseconds since 1970."""
+
+    kind: str
+    observed_at: int
+    text: str = ""
+    key: str | None = None
+    source: str = "system"
+    trust: Trust = Trust.SYSTEM
+    origins: tuple[str, ...] = ()
+    """The attested sources behind it. A person is "user:" and their pseudonym."""
+    author: Author | None = None
+    writer: str = ""
+    """The pseudonym of the session's user."""
+    sealed_author: bytes = b""
+    """A shared memory can outlive its writer, so its author is sealed under their pseudonym."""
+    applies_to: Scope = Scope.USER
+    group: str | None = None
+    subjects: dict[str, str] = {}
+    """Each subject's name and pseudonym."""
+    readers: tuple[tuple[str, ...], ...] = ()
+    sensitivity: Sensitivity = Sensitivity.INTERNAL
+    confidence: float = 1.0
+    pinned: bool = False
+    metadata: dict[str, Any] = {}
+    derived_from: tuple[str, ...] = ()
+    evidence_index: int | None = None
+    """The entry that brought its newest evidence, if not its own. Orders equal `observed_at`."""
+    valid_from: int | None = None
+    valid_until: int | None = None
+    expires_at: int | None = None
+    remarks: tuple[Remark, ...] = ()
+    import_digest: str = ""
+    data: dict[str, Any] = {}
+    """The body of one of the ledger's own records."""
+
+
+class Move(NamedTuple):
+    """A change of a record's state, or an edge that leaves it."""
+
+    entry: int
+    action: str
+    reason: str
+    other: str
+    at: int
+
+
+@dataclass(slots=True, eq=False)
+class Record:
+    id: str
+    chain: str
+    entry: int
+    number: int
+    """Its place among the records of its chain."""
+    moves: list[Move] = field(default_factory=list)
+    content: Content | None = None
+    """None until it is opened, and for good once its key is gone."""
+    key_destroyed: bool = False

@@ -1,0 +1,102 @@
+"""The signed receipt of an erasure, and its offline check."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from ..errors import IntegrityError, InvalidInputError
+from ..log import canonical
+from ..log.checkpoint import open_checkpoint
+from ..log.merkle import check_inclusion, leaf_hash
+from ..log.note import Verifier, decode_base64, encode_base64
+
+_FORMAT = "memory-ledger/receipt/v1"
+_MAX_RECEIPT_BYTES = 1 << 20
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Receipt:
+    """Exists only once it has been verified. It does not name the person."""
+
+    id: str
+    selector: str
+    """Either "subject" or "memory"."""
+    reason: str
+    reference: str | None
+    erased: int
+    """How many memories were erased."""
+    retained: int
+    """How many of the selected memories had to be kept."""
+    counts: dict[str, int]
+    """How many records of each kind were erased, the ledger's own included."""
+    keys_destroyed: int
+    not_covered: tuple[str, ...]
+    erasure_entry: int
+    policy_digest: str
+    completed_at: datetime
+    _document: str = field(repr=False, compare=False)
+
+    def to_json(self) -> str:
+        return self._document
+
+
+class _Proof(msgspec.Struct, forbid_unknown_fields=True):
+    entry: str
+    index: int
+    path: list[str]
+    checkpoint: str
+
+
+def build_receipt(
+    entry: bytes, index: int, path: Sequence[bytes], checkpoint: str, verifier: Verifier
+) -> Receipt:
+    proof = _Proof(encode_base64(entry), index, list(map(encode_base64, path)), checkpoint)
+    document = {
+        "format": _FORMAT,
+        **json.loads(entry)["detail"],
+        "proof": msgspec.to_builtins(proof),
+    }
+    return verify_receipt(json.dumps(document, indent=2), verifier.key)
+
+
+def verify_receipt(receipt: str | bytes, verifier_key: str) -> Receipt:
+    """Checks a receipt's JSON with the ledger's public key alone, and returns what it states.
+
+    Raises `IntegrityError` unless every statement in it stands in a log that this key signed.
+    """
+    verifier = Verifier.parse(verifier_key)
+    if not isinstance(receipt, str | bytes):
+        raise InvalidInputError("receipt must be JSON text, as `Receipt.to_json()` gives it")
+    if len(receipt) > _MAX_RECEIPT_BYTES:
+        raise _invalid("it is larger than 1 MiB")
+    try:
+        statement = canonical.decode(receipt)
+        if not isinstance(statement, dict) or statement.get("format") != _FORMAT:
+            raise _invalid(f"it is not in the format {_FORMAT}")
+        document = json.dumps(statement, indent=2)
+        del statement["format"]
+        proof = msgspec.convert(statement.pop("proof", None), _Proof)
+    except (InvalidInputError, msgspec.ValidationError):
+        raise _invalid("it is not well-formed JSON with a proof") from None
+
+    checkpoint = open_checkpoint(proof.checkpoint, verifier)
+    body, path = decode_base64(proof.entry), list(map(decode_base64, proof.path))
+    check_inclusion(leaf_hash(body), proof.index, checkpoint.size, path, checkpoint.root)
+    entry = json.loads(body)
+    if entry["operation"] != "receipt" or entry["index"] != proof.index:
+        raise _invalid("its proof is of another kind of entry")
+    if canonical.encode(entry["detail"]) != canonical.encode(statement):
+        raise _invalid("it does not say what the log says")
+    return _to_receipt(entry["detail"], document)
+
+
+def _to_receipt(statement: dict[str, Any], document: str) -> Receipt:
+    return msgspec.convert(statement | {"_document": document}, Receipt)
+
+
+def _invalid(cause: str) -> IntegrityError:
+    return IntegrityError(f"The receipt does not verify: {cause}.", code="bad_receipt")

@@ -1,0 +1,125 @@
+"""What an erasure reaches. One selector serves the preview and the erasure itself."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from .. import inputs
+from ..beliefs.record import MEMORY_KINDS, Record
+from ..beliefs.states import Belief
+from ..errors import InvalidInputError, NotFoundError
+from ..model import State
+from ..state.chain import about_chain, own_chains
+from ..state.view import View
+
+
+@dataclass(frozen=True, slots=True)
+class Selector:
+    subject: str | None
+    memory: str | None
+    sources: bool
+
+
+@dataclass(frozen=True, slots=True)
+class ErasurePreview:
+    erased: int
+    """How many memories would go."""
+    counts: dict[str, int]
+    """How many records of each kind, the ledger's own included."""
+    memories: tuple[str, ...]
+    other_subjects: tuple[str, ...]
+    """The other people whom those records are about."""
+    digest: str
+    """Pass it to `erase` as `expect`, and nothing is erased if the selection has changed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    beliefs: list[Belief]
+    pseudonyms: tuple[str, ...]
+    evidence_left: int
+    """How many declared parents of the selected memories are not selected."""
+    preview: ErasurePreview
+
+
+def parse_selector(subject: object, memory: object, sources: object) -> Selector:
+    if (subject is None) == (memory is None):
+        raise InvalidInputError("give either subject or memory, to say what is erased")
+    selector = Selector(
+        inputs.optional_identifier(subject, "subject"),
+        inputs.optional_identifier(memory, "memory"),
+        inputs.flag(sources, "sources"),
+    )
+    if selector.sources and selector.memory is None:
+        raise InvalidInputError("sources=True goes with memory, not with subject")
+    return selector
+
+
+def select(view: View, selector: Selector) -> Selection:
+    pseudonym = view.keyring.find_pseudonym(selector.subject) if selector.subject else None
+    if selector.memory is not None:
+        roots = _memory_roots(view, selector.memory, selector.sources)
+    else:
+        roots = _subject_roots(view, pseudonym.id) if pseudonym else []
+    beliefs = view.beliefs(_with_descendants(view, roots))
+    ids = {belief.id for belief in beliefs}
+    memories = [belief for belief in beliefs if belief.content.kind in MEMORY_KINDS]
+    people = {name for belief in beliefs for name in belief.content.subjects} - {selector.subject}
+    parents = {id for belief in memories for id in belief.content.derived_from} - ids
+    preview = ErasurePreview(
+        erased=len(memories),
+        counts=dict(sorted(Counter(belief.content.kind for belief in beliefs).items())),
+        memories=tuple(belief.id for belief in memories),
+        other_subjects=tuple(sorted(people)),
+        digest=hashlib.sha256(" ".join(sorted(ids)).encode()).hexdigest(),
+    )
+    return Selection(beliefs, (pseudonym.id,) if pseudonym else (), len(parents), preview)
+
+
+def _subject_roots(view: View, pseudonym: str) -> list[Record]:
+    own = [record for chain in own_chains(pseudonym) for record in view.chain(chain).records]
+    elsewhere = view.chain(about_chain(pseudonym)).edges.get(pseudonym, [])
+    return own + view.follow([edge.other for edge in elsewhere if edge.entry < view.size])
+
+
+def _memory_roots(view: View, id: str, sources: bool) -> list[Record]:
+    found = view.beliefs(list(view.locate([id]).values()))
+    if not found or found[0].content.kind not in MEMORY_KINDS:
+        raise NotFoundError("There is no such memory. It may have been erased already.")
+    level = [*found, *_earlier_versions(view, found[0])]
+    roots = {belief.id: belief.record for belief in level}
+    while sources and level:
+        parents = {id for belief in level for id in belief.content.derived_from if id not in roots}
+        level = view.beliefs(view.follow(sorted(parents)))
+        roots.update((belief.id, belief.record) for belief in level)
+    return list(roots.values())
+
+
+def _earlier_versions(view: View, memory: Belief) -> list[Belief]:
+    """Erasing a rejected rival, or an old version, must not take the version that stands."""
+    if memory.content.key is None or not memory.find(State.ACTIVE):
+        return []
+    versions = view.versions(memory.record.chain, memory.content.key)
+    earlier = {memory.id: memory} | {
+        version.id: version
+        for version in versions
+        if version.record.number < memory.record.number
+        and (version.standing is not State.ACTIVE or version.find(State.SUPERSEDED))
+    }
+    # A late write is filed as history after the version that it lost to.
+    for version in versions:
+        if version.moves[0].action == State.SUPERSEDED and version.moves[0].other in earlier:
+            earlier[version.id] = version
+    del earlier[memory.id]
+    return list(earlier.values())
+
+
+def _with_descendants(view: View, roots: Iterable[Record]) -> list[Record]:
+    reached = {record.id: record for record in roots}
+    level = list(reached.values())
+    while level:
+        children = {edge.other for record in level for edge in view.edges(record)}
+        level = view.follow(sorted(id for id in children if id not in reached))
+        reached.update((record.id, record) for record in level)
+    return list(reached.values())

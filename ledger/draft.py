@@ -1,0 +1,92 @@
+"""A write as the caller asked for it: checked for form, not yet judged."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from . import inputs
+from .errors import InvalidInputError
+from .model import Kind, Scope, Sensitivity
+from .principal import Caller, parse_source, require_source
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Draft:
+    kind: Kind
+    text: str
+    source: str
+    key: str | None = None
+    speaker: str | None = None
+    derived_from: tuple[str, ...] = ()
+    observed_at: int | None = None
+    valid_from: int | None = None
+    valid_until: int | None = None
+    expires_at: int | None = None
+    applies_to: Scope = Scope.USER
+    subjects: tuple[str, ...] = ()
+    readers: tuple[str, ...] = ()
+    sensitivity: Sensitivity = Sensitivity.INTERNAL
+    confidence: float = 1.0
+    pinned: bool = False
+    metadata: dict[str, Any] = field(default_factory=dict)
+    import_digest: str = ""
+
+
+def parse_draft(
+    kind: Kind,
+    text: object,
+    *,
+    source: object,
+    key: object = None,
+    speaker: object = None,
+    derived_from: object = (),
+    observed_at: object = None,
+    valid_from: object = None,
+    valid_until: object = None,
+    expires_at: object = None,
+    applies_to: object = Scope.USER,
+    subjects: object = (),
+    readers: object = None,
+    sensitivity: object = Sensitivity.INTERNAL,
+    confidence: object = 1.0,
+    pinned: object = False,
+    metadata: object = None,
+) -> Draft:
+    draft = Draft(
+        kind=kind,
+        text=inputs.text(text),
+        source=parse_source(source),
+        key=inputs.optional_identifier(key, "key"),
+        speaker=inputs.optional_identifier(speaker, "speaker"),
+        derived_from=inputs.identifiers(derived_from, "derived_from", inputs.MAX_PARENTS),
+        observed_at=inputs.optional_instant(observed_at, "observed_at"),
+        valid_from=inputs.optional_instant(valid_from, "valid_from"),
+        valid_until=inputs.optional_instant(valid_until, "valid_until"),
+        expires_at=inputs.optional_instant(expires_at, "expires_at"),
+        applies_to=inputs.choice(applies_to, Scope, "applies_to"),
+        subjects=inputs.identifiers(subjects, "subjects"),
+        readers=tuple(sorted(inputs.identifiers(readers, "readers"))),
+        sensitivity=inputs.choice(sensitivity, Sensitivity, "sensitivity"),
+        confidence=inputs.fraction(confidence, "confidence"),
+        pinned=inputs.flag(pinned, "pinned"),
+        metadata=inputs.json_object(metadata),
+    )
+    if readers is not None and not draft.readers:
+        raise InvalidInputError("readers is empty: name a role, or pass None for no restriction")
+    start, end = draft.valid_from, draft.valid_until
+    if start is not None and end is not None and end <= start:
+        raise InvalidInputError("valid_until must be later than valid_from")
+    return draft
+
+
+def check_draft(draft: Draft, caller: Caller, now: int) -> None:
+    """What can be refused before anything is read."""
+    require_source(caller.principal, draft.source)
+    scope = draft.applies_to
+    if scope in (Scope.TASK, Scope.AGENT, Scope.GROUP) and getattr(caller, scope) is None:
+        raise InvalidInputError(f'applies_to="{scope}" needs a session opened with {scope}=...')
+    latest = now + inputs.MAX_CLOCK_SKEW_SECONDS * 1_000_000
+    if draft.observed_at is not None and draft.observed_at > latest:
+        raise InvalidInputError(
+            "observed_at lies in the future. It is the time of the evidence; "
+            "use valid_from for what will become true."
+        )

@@ -1,0 +1,180 @@
+"""The ledger of one tenant."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from datetime import UTC, datetime
+from typing import Any, Self
+
+from . import inputs
+from .commit import commit
+from .compliance import erasure, proofs, verification
+from .compliance.proofs import ConsistencyProof, InclusionProof, LogEntry
+from .compliance.receipt import Receipt
+from .compliance.selection import ErasurePreview, parse_selector
+from .compliance.verification import Report
+from .errors import InvalidInputError
+from .keys.root import RootKey
+from .opening import open_tenant
+from .principal import Caller, Principal, parse_principal, require_role
+from .rulebook import check_bundle, store_policy
+from .session import Session
+from .settings import parse_settings
+from .tenant import Tenant
+
+_Path = str | os.PathLike[str]
+
+
+class Ledger:
+    """Made by `Ledger.open`. Safe across threads, processes and fork."""
+
+    def __init__(self, tenant: Tenant) -> None:
+        self._tenant = tenant
+
+    @classmethod
+    def open(
+        cls,
+        target: _Path,
+        *,
+        keys: _Path | None = None,
+        root_key: _Path | bytes | RootKey | None = None,
+        tenant: str = "default",
+        clock: Callable[[], datetime] | None = None,
+        recovering: bool = False,
+        create: bool = True,
+        cache_bytes: int = 256 << 20,
+    ) -> Self:
+        """Opens the ledger in the folder `target`, and makes it on first use unless told not to.
+
+        `keys` is the key store's folder, by default `target/keys`; `root_key` is by default a
+        file in it. With `recovering`, a store that was rolled back or damaged opens for reading.
+        """
+        if clock is not None and not callable(clock):
+            raise InvalidInputError("clock must be a function that returns an aware datetime")
+        return cls(
+            open_tenant(
+                target,
+                keys,
+                root_key,
+                inputs.identifier(tenant, "tenant"),
+                clock or (lambda: datetime.now(UTC)),
+                cache_bytes=inputs.count(cache_bytes, "cache_bytes"),
+                create=inputs.flag(create, "create"),
+                recovering=inputs.flag(recovering, "recovering"),
+            )
+        )
+
+    def close(self) -> None:
+        self._tenant.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    @property
+    def verifier_key(self) -> str:
+        """The public key that checks this ledger's checkpoints, proofs and receipts."""
+        return self._tenant.keyring.signer.verifier.key
+
+    @property
+    def size(self) -> int:
+        """How many entries the log has."""
+        with self._tenant.reading() as view:
+            return view.size
+
+    def session(
+        self,
+        user: str,
+        *,
+        agent: str | None = None,
+        id: str | None = None,
+        task: str | None = None,
+        group: str | None = None,
+        principal: Principal | None = None,
+    ) -> Session:
+        """An `id` belongs to its user. Without one, each call begins a new session."""
+        caller = Caller(
+            parse_principal(principal),
+            inputs.identifier(user, "user"),
+            inputs.optional_identifier(id, "id") or os.urandom(12).hex(),
+            inputs.optional_identifier(agent, "agent"),
+            inputs.optional_identifier(task, "task"),
+            inputs.optional_identifier(group, "group"),
+        )
+        return Session(self._tenant, caller)
+
+    def set_policy(
+        self,
+        *,
+        data: Mapping[str, Any] | None = None,
+        bundle: bytes | None = None,
+        principal: Principal | None = None,
+    ) -> None:
+        """Replaces the policy's settings, its compiled Rego, or both, as one log entry."""
+        caller = parse_principal(principal)
+        require_role(caller, "admin", "set the policy")
+        if data is None and bundle is None:
+            raise InvalidInputError("give data, bundle or both")
+        settings = None if data is None else parse_settings(data)
+        module = None if bundle is None else check_bundle(bundle)
+        commit(
+            self._tenant,
+            caller,
+            "policy",
+            lambda plan: store_policy(plan, settings, module),
+            anchored=True,
+        )
+
+    def preview_erase(
+        self,
+        *,
+        subject: str | None = None,
+        memory: str | None = None,
+        sources: bool = False,
+        principal: Principal | None = None,
+    ) -> ErasurePreview:
+        """What `erase` would take."""
+        selector = parse_selector(subject, memory, sources)
+        return erasure.preview(self._tenant, parse_principal(principal), selector)
+
+    def erase(
+        self,
+        *,
+        subject: str | None = None,
+        memory: str | None = None,
+        reason: str = "unspecified",
+        reference: str | None = None,
+        sources: bool = False,
+        expect: str | None = None,
+        principal: Principal | None = None,
+    ) -> Receipt:
+        """Destroys the keys of a subject's records, or of one memory and its earlier versions,
+        and of all that descends from them. `sources` also takes the memory's evidence.
+
+        `reason` and `reference` stay readable for ever, so they must hold no personal data.
+        """
+        selector = parse_selector(subject, memory, sources)
+        caller = parse_principal(principal)
+        return erasure.erase(self._tenant, caller, selector, reason, reference, expect)
+
+    def checkpoint(self) -> str:
+        """A signed note of the log's size and root. Keep it elsewhere, and give it to `verify`."""
+        return proofs.checkpoint(self._tenant)
+
+    def entries(self, *, start: int = 0) -> Iterator[LogEntry]:
+        return proofs.entries(self._tenant, inputs.count(start, "start"))
+
+    def prove_inclusion(self, index: int) -> InclusionProof:
+        return proofs.prove_inclusion(self._tenant, inputs.count(index, "index"))
+
+    def prove_consistency(self, checkpoint: str) -> ConsistencyProof:
+        """Proves that today's log extends an earlier checkpoint."""
+        return proofs.prove_consistency(self._tenant, inputs.text(checkpoint, "checkpoint"))
+
+    def verify(
+        self, *, checkpoint: str | None = None, progress: Callable[[int, int], None] | None = None
+    ) -> Report:
+        """Checks every entry, row and key. `progress` is told the entries done and in all."""
+        note = None if checkpoint is None else inputs.text(checkpoint, "checkpoint")
+        return verification.verify(self._tenant, note, progress)

@@ -1,0 +1,115 @@
+"""Finds a ledger's three places, and makes them on first use. Missing keys are never remade."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from datetime import datetime
+from pathlib import Path
+
+from .commit import commit
+from .errors import IntegrityError, InvalidInputError, NotFoundError, UnavailableError
+from .keys.keyring import Keyring, create_keys, has_keys, holds_any_keys
+from .keys.root import load_root_key
+from .principal import DEFAULT_PRINCIPAL
+from .state.journal import rolled_back
+from .state.plan import Plan
+from .store.data import DataRows, holds_any_log
+from .store.database import Database
+from .store.migrate import revision_of, upgrade
+from .store.sqlite import SqliteDatabase
+from .tenant import Tenant
+
+
+def tenant_id(name: str) -> int:
+    """The same in every store, so that a tenant can be found without a directory."""
+    digest = hashlib.sha256(f"memory-ledger/tenant/v1\n{name}".encode()).digest()
+    return int.from_bytes(digest[:8], "big", signed=True)
+
+
+def open_tenant(
+    target: object,
+    keys: object,
+    root_key: object,
+    name: str,
+    clock: Callable[[], datetime],
+    *,
+    cache_bytes: int,
+    create: bool,
+    recovering: bool,
+) -> Tenant:
+    folder = _folder(target, "target")
+    key_folder = folder / "keys" if keys is None else _folder(keys, "keys")
+    if key_folder.resolve().is_relative_to((folder / "data").resolve()):
+        raise InvalidInputError("keys must lie outside data/, or a backup would outlive erasure")
+    data = SqliteDatabase(folder / "data" / "ledger.db")
+    key_store = SqliteDatabase(key_folder / "keys.db", holds_secrets=True)
+    root_source = key_folder / "root.key" if root_key is None else root_key
+    with ExitStack() as on_failure:
+        on_failure.callback(data.close)
+        on_failure.callback(key_store.close)
+        id = tenant_id(name)
+        keyring = _keyring(data, key_store, root_source, id, name, create and not recovering)
+        tenant = Tenant(id, data, keyring, clock, cache_bytes=cache_bytes, recovering=recovering)
+        if not recovering:
+            with tenant.reading() as view:
+                is_empty = not view.size
+            if is_empty:
+                commit(tenant, DEFAULT_PRINCIPAL, "create", _begin_log, anchored=True)
+        on_failure.pop_all()
+        return tenant
+
+
+def _folder(value: object, name: str) -> Path:
+    text = os.fspath(value) if isinstance(value, str | os.PathLike) else None
+    if not isinstance(text, str) or not text.strip() or "\0" in text:
+        raise InvalidInputError(f"{name} must be the path of a folder")
+    if "://" in text:
+        raise InvalidInputError(f"{name} must be a folder: this release opens no database URL")
+    return Path(text).expanduser().absolute()
+
+
+def _keyring(
+    data: Database, key_store: Database, root_source: object, id: int, name: str, create: bool
+) -> Keyring:
+    # Keys are made before data. Looking at the data first, a concurrent creation is no mismatch.
+    any_log = has_log = any_keys = keys_exist = False
+    if revision_of(data, "data"):
+        with data.read() as connection:
+            any_log = holds_any_log(connection)
+            has_log = DataRows(connection, id).last_entry() is not None
+    if revision_of(key_store, "keys"):
+        with key_store.read() as connection:
+            any_keys, keys_exist = holds_any_keys(connection), has_keys(connection, id)
+    if (has_log and not keys_exist) or (any_log and not any_keys):
+        raise _keys_missing(any_keys)
+    if not has_log and not keys_exist and not create:
+        raise NotFoundError(
+            "There is no ledger here for this tenant. Check the path, or create one with "
+            "`memory-ledger init`.",
+            code="no_ledger",
+        )
+
+    root = load_root_key(root_source, create=not any_keys)
+    upgrade(key_store, "keys")
+    if not keys_exist:
+        create_keys(key_store, id, name, root)
+    keyring = Keyring(key_store, id, name, root)
+    if keyring.checkpoint() and not revision_of(data, "data"):
+        raise rolled_back("the checkpoint in the key store")
+    upgrade(data, "data")
+    return keyring
+
+
+def _keys_missing(others_exist: bool) -> IntegrityError | UnavailableError:
+    error = IntegrityError if others_exist else UnavailableError
+    return error(
+        "The data store holds a ledger, but its keys are not in the key store. Point `keys` at "
+        "the right one, or restore it: new keys would open nothing.",
+        code="keys_missing",
+    )
+
+
+def _begin_log(plan: Plan) -> None:
+    if not plan.size:
+        plan.detail["origin"] = plan.keyring.signer.name

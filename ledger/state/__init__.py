@@ -1,0 +1,1 @@
+"""The verified, cached state of one tenant: its log tip, its chains, and views of them."""

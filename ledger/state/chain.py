@@ -1,0 +1,128 @@
+"""A chain: one scope's records, or one set of edges, as built up from its changes."""
+
+import threading
+from collections import OrderedDict
+from typing import Protocol, TypeVar, cast
+
+from ..beliefs.record import Move, Record
+from ..log.entry import Change, Head
+
+DERIVED, RELIED, ATTACHED, ABOUT = "derived", "relied", "attached", "about"
+EDGES = frozenset({DERIVED, RELIED, ATTACHED, ABOUT})
+
+# Rough sizes in memory, measured with tracemalloc; text counts again in the search index.
+_CHAIN_BYTES, _CHANGE_BYTES, _CONTENT_BYTES, _BYTES_PER_SEALED_BYTE = 2000, 450, 600, 3
+
+
+def edges_chain(chain: str) -> str:
+    """Holds the edges that leave the records of `chain`."""
+    return f"{chain}/edges"
+
+
+def about_chain(pseudonym: str) -> str:
+    """Holds an edge to each record of this subject that lies outside their own chains."""
+    return f"{pseudonym}/about"
+
+
+def decisions_chain(pseudonym: str) -> str:
+    return f"{pseudonym}/decisions"
+
+
+def own_chains(pseudonym: str) -> tuple[str, ...]:
+    return pseudonym, decisions_chain(pseudonym)
+
+
+class Index(Protocol):
+    def add(self, record: Record) -> None: ...
+
+
+_Index = TypeVar("_Index", bound=Index)
+
+
+class Chain:
+    """Only grows, so a reader needs `lock` just to extend it or its indexes."""
+
+    def __init__(self, id: str) -> None:
+        self.id = id
+        self.lock = threading.RLock()
+        self.head = Head()
+        self.checked_at = -1
+        """The log size at which `head` was last compared with the store."""
+        self.first_entry: int | None = None
+        self.last_entry = -1
+        self.records: list[Record] = []
+        self.by_id: dict[str, Record] = {}
+        self.unsettled: set[int] = set()
+        """The numbers of the records that are anything but active since birth."""
+        self.edges: dict[str, list[Move]] = {}
+        self.opened = 0
+        """This many records, from the first, have been opened."""
+        self.weight_bytes = _CHAIN_BYTES
+        self.counted_bytes = 0
+        self._indexes: dict[type, tuple[Index, int]] = {}
+
+    def apply(self, entry: int, change: Change) -> None:
+        move = Move(entry, change.action, change.reason, change.other, change.at)
+        if change.action in EDGES:
+            self.edges.setdefault(change.record, []).append(move)
+        elif record := self.by_id.get(change.record):
+            self.unsettled.add(record.number)
+            record.moves.append(move)
+        else:
+            self.add(Record(change.record, self.id, entry, len(self.records), [move]))
+        if self.first_entry is None:
+            self.first_entry = entry
+        self.last_entry = entry
+        self.weight_bytes += _CHANGE_BYTES
+
+    def add(self, record: Record) -> None:
+        if record.moves[0].action != "active":
+            self.unsettled.add(record.number)
+        self.by_id[record.id] = record
+        self.records.append(record)
+
+    def count_content(self, sealed_bytes: int) -> None:
+        self.weight_bytes += _CONTENT_BYTES + _BYTES_PER_SEALED_BYTE * sealed_bytes
+
+    def index(self, kind: type[_Index]) -> _Index:
+        """The index of this kind over the opened records, made on first use and then extended."""
+        with self.lock:
+            index, done = self._indexes.get(kind) or (kind(), 0)
+            if done < self.opened or not done:
+                for record in self.records[done : self.opened]:
+                    index.add(record)
+                self._indexes[kind] = index, self.opened
+            return cast(_Index, index)
+
+
+class ChainCache:
+    """Drops the least recently used chains past a budget. The one in use always stays."""
+
+    def __init__(self, budget_bytes: int) -> None:
+        self.budget_bytes = budget_bytes
+        self._chains: OrderedDict[str, Chain] = OrderedDict()
+        self._total_bytes = 0
+        self._lock = threading.Lock()
+
+    def peek(self, id: str) -> Chain | None:
+        return self._chains.get(id)
+
+    def get(self, id: str) -> Chain:
+        with self._lock:
+            chain = self._chains.get(id)
+            if chain is None:
+                chain = self._chains[id] = Chain(id)
+            else:
+                self._chains.move_to_end(id)
+            return chain
+
+    def recount(self, chain: Chain) -> None:
+        with self._lock:
+            if self._chains.get(chain.id) is not chain:
+                return
+            self._chains.move_to_end(chain.id)
+            self._total_bytes += chain.weight_bytes - chain.counted_bytes
+            chain.counted_bytes = chain.weight_bytes
+            # A scope larger than the budget must not push out its neighbours on every call.
+            while self._total_bytes > self.budget_bytes and len(self._chains) > 16:
+                self._total_bytes -= self._chains.popitem(last=False)[1].counted_bytes

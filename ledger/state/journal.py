@@ -1,0 +1,153 @@
+"""Follows the tip of the log, and refuses a log that does not extend what was seen before."""
+
+import contextlib
+import os
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..errors import IntegrityError, LedgerError
+from ..forks import no_fork
+from ..keys.keyring import Keyring
+from ..log.checkpoint import Checkpoint, open_checkpoint, sign_checkpoint
+from ..log.entry import Entry, open_entry
+from ..log.merkle import Frontier, leaf_hash
+from ..store.data import DataRows
+from .chain import ChainCache
+
+_ANCHOR_DELAY_SECONDS = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Tip:
+    """The newest entry, verified, and the cache that goes with it."""
+
+    frontier: Frontier
+    leaf: bytes
+    time: int
+    operation: str
+    erasures: int
+    cache: ChainCache
+    foreign_size: int
+    """The log size when another writer was last noticed. A chain that has been compared with
+    the store since then is current, as this process applies its own commits to it."""
+
+    @property
+    def size(self) -> int:
+        return self.frontier.size
+
+
+def rolled_back(what: str) -> IntegrityError:
+    return IntegrityError(
+        f"The log does not extend {what}: the data store was rolled back or replaced. "
+        "Restore the newest copy, or open it with recovering=True to read what is left.",
+        code="log_rolled_back",
+    )
+
+
+def require_prefix(rows: DataRows, checkpoint: Checkpoint, whole: Frontier, what: str) -> None:
+    if checkpoint.size > whole.size:
+        raise rolled_back(what)
+    prefix = Frontier().extend(checkpoint.size, rows.nodes)
+    if prefix.root() != checkpoint.root or prefix.extend(whole.size, rows.nodes) != whole:
+        raise rolled_back(what)
+
+
+def read_entry(rows: DataRows, keyring: Keyring, index: int) -> tuple[Entry, bytes]:
+    """An entry whose signature has been checked, and its bytes."""
+    for row in rows.entries(index, 1):
+        return open_entry(index, row.body, row.signature, keyring.signer.verifier), row.body
+    raise IntegrityError(f"Entry {index} is missing from the log.", code="missing_entry")
+
+
+class Journal:
+    def __init__(self, keyring: Keyring, cache_bytes: int, *, recovering: bool) -> None:
+        self._keyring = keyring
+        self._recovering = recovering
+        self._lock = threading.Lock()
+        self._tip = Tip(Frontier(), b"", 0, "", 0, ChainCache(cache_bytes), 0)
+        self._anchor = "", 0
+        """The key store's checkpoint as last checked, and its size."""
+        self._timer: tuple[int, threading.Timer] | None = None
+
+    @property
+    def known(self) -> Frontier:
+        """The tree as this process last saw it."""
+        return self._tip.frontier
+
+    def tip(self, rows: DataRows) -> Tip:
+        """Call this first in a transaction: a snapshot taken earlier may look rolled back."""
+        # Read in this order, the log can only be ahead of the other two.
+        anchor = "" if self._recovering else self._keyring.checkpoint()
+        tip = self._tip
+        index, nodes = rows.last_entry() or (-1, b"")
+        if index != tip.size - 1 or not isinstance(nodes, bytes) or nodes[:32] != tip.leaf:
+            tip = self._follow(rows, tip, index)
+        if anchor != self._anchor[0]:
+            checkpoint = open_checkpoint(anchor, self._keyring.signer.verifier)
+            require_prefix(rows, checkpoint, tip.frontier, "the checkpoint in the key store")
+            self._anchor = anchor, checkpoint.size
+        return tip
+
+    def _follow(self, rows: DataRows, known: Tip, index: int) -> Tip:
+        if not isinstance(index, int) or index < known.size:
+            raise rolled_back("what this process has already read")
+        entry, body = read_entry(rows, self._keyring, index)
+        before = known.frontier.extend(index, rows.nodes)
+        if before.root().hex() != entry.tree:
+            raise IntegrityError(
+                f"The entries before entry {index} are not the ones that it was signed after. "
+                "Run `memory-ledger verify`.",
+                code="log_forked",
+            )
+        leaf = leaf_hash(body)
+        return self.advance(before.append(leaf)[0], leaf, entry, own=False)
+
+    def advance(self, frontier: Frontier, leaf: bytes, entry: Entry, *, own: bool) -> Tip:
+        with self._lock:
+            known = self._tip
+            if frontier.size <= known.size:
+                return known
+            cache = known.cache
+            if entry.erasures != known.erasures:
+                self._keyring.forget()
+                cache = ChainCache(cache.budget_bytes)
+            foreign_size = known.foreign_size if own else frontier.size
+            self._tip = Tip(
+                frontier, leaf, entry.time, entry.operation, entry.erasures, cache, foreign_size
+            )
+            return self._tip
+
+    def sign(self, frontier: Frontier) -> str:
+        signer = self._keyring.signer
+        return sign_checkpoint(Checkpoint(signer.name, frontier.size, frontier.root()), signer)
+
+    def anchor(self) -> bool:
+        """Stores a checkpoint of the tip with the keys. False if another process stored one
+        first: then read the tip, which checks that one, and try again."""
+        (old, old_size), tip = self._anchor, self._tip
+        if self._recovering or tip.size <= old_size:
+            return True
+        new = self.sign(tip.frontier)
+        if not self._keyring.swap_checkpoint(old, new):
+            return False
+        self._anchor = new, tip.size
+        return True
+
+    def anchor_soon(self, anchor: Callable[[], None]) -> None:
+        def run() -> None:
+            self._timer = None
+            # The next call meets the same fault, and has a caller to tell.
+            with contextlib.suppress(LedgerError), no_fork:
+                anchor()
+
+        if self._timer is None or self._timer[0] != os.getpid():
+            timer = threading.Timer(_ANCHOR_DELAY_SECONDS, run)
+            timer.daemon = True
+            self._timer = os.getpid(), timer
+            timer.start()
+
+    def stop(self) -> None:
+        planned, self._timer = self._timer, None
+        if planned is not None and planned[0] == os.getpid():
+            planned[1].cancel()

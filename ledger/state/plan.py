@@ -1,0 +1,109 @@
+"""A view plus the changes that one commit is about to make."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ..beliefs.record import Content, Move, Record
+from ..beliefs.states import ALLOWED_MOVES
+from ..keys.sealing import Key
+from ..log.entry import Change
+from ..model import State
+from .chain import ABOUT, Chain, about_chain, edges_chain, own_chains
+from .view import View
+
+# Earlier than every snapshot, so a plan sees its own moves.
+_PLANNED = -1
+
+
+class Pending:
+    """The changes alone. A transaction keeps them from one call to the next."""
+
+    def __init__(self) -> None:
+        self.changes: list[Change] = []
+        """In order, with positions still to be assigned."""
+        self.born: dict[str, tuple[Record, Key]] = {}
+        self.scopes: dict[str, Chain] = {}
+        self.moves: dict[str, list[Move]] = {}
+        self.edges: dict[str, list[Move]] = {}
+
+
+class Plan(View):
+    def __init__(self, view: View, pending: Pending | None = None) -> None:
+        super().__init__(view.rows, view.keyring, view.tip, view.now, view.size)
+        self.pending = pending or Pending()
+        self.detail: dict[str, Any] = {}
+        """Goes into the entry as it is, so it must hold no personal data."""
+
+    def add(
+        self,
+        key: Key,
+        chain: str,
+        content: Content,
+        state: State = State.ACTIVE,
+        reason: str = "",
+        cause: str = "",
+    ) -> Record:
+        """Adds a record, with an edge from everyone whose erasure must reach it."""
+        scopes = self.pending.scopes
+        scope = scopes.get(chain) or scopes.setdefault(chain, Chain(chain))
+        birth = Move(_PLANNED, state.value, reason, cause, 0)
+        record = Record(key.id, chain, self.tip.size, len(scope.records), [birth], content)
+        scope.add(record)
+        scope.opened += 1
+        self.pending.born[key.id] = record, key
+        self._change(chain, key.id, birth)
+        people = set(content.subjects.values())
+        if content.author is not None:
+            people.add(content.writer)
+        for person in sorted(people):
+            if chain not in own_chains(person):
+                self._change(about_chain(person), person, Move(_PLANNED, ABOUT, "", key.id, 0))
+        return record
+
+    def move(
+        self, record: Record, state: State, reason: str = "", cause: str = "", at: int = 0
+    ) -> None:
+        assert state in ALLOWED_MOVES[self.standing(record)], "a move that the table forbids"
+        self.mark(record, state.value, reason, cause, at)
+
+    def mark(
+        self, record: Record, action: str, reason: str = "", other: str = "", at: int = 0
+    ) -> None:
+        move = Move(_PLANNED, action, reason, other, at)
+        if record.id in self.pending.born:
+            record.moves.append(move)
+            self.pending.scopes[record.chain].unsettled.add(record.number)
+        else:
+            self.pending.moves.setdefault(record.id, []).append(move)
+        self._change(record.chain, record.id, move)
+
+    def link(self, parent: Record, edge: str, child: Record) -> None:
+        move = Move(_PLANNED, edge, "", child.id, 0)
+        self.pending.edges.setdefault(parent.id, []).append(move)
+        self._change(edges_chain(parent.chain), parent.id, move)
+
+    def _change(self, chain: str, record: str, move: Move) -> None:
+        self.pending.changes.append(Change(chain, 0, record, *move[1:]))
+
+    def layers(self, id: str) -> Sequence[Chain]:
+        planned = self.pending.scopes.get(id)
+        return (self.scope(id), planned) if planned else (self.scope(id),)
+
+    def record(self, id: str, chains: Iterable[str]) -> Record | None:
+        if id in self.pending.born:
+            record = self.pending.born[id][0]
+            return record if record.chain in chains else None
+        return super().record(id, chains)
+
+    def locate(self, ids: Sequence[str]) -> dict[str, Record]:
+        born = self.pending.born
+        found = super().locate([id for id in ids if id not in born])
+        return found | {id: born[id][0] for id in ids if id in born}
+
+    def moves(self, record: Record) -> Sequence[Move]:
+        planned = self.pending.moves.get(record.id)
+        return [*super().moves(record), *planned] if planned else super().moves(record)
+
+    def edges(self, record: Record) -> list[Move]:
+        planned = self.pending.edges.get(record.id, [])
+        return planned[:] if record.id in self.pending.born else super().edges(record) + planned

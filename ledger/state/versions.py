@@ -1,0 +1,64 @@
+"""Finds a scope's memories by key and by wording, in time that does not grow with history."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+
+from ..beliefs.conflicts import wording
+from ..beliefs.record import MEMORY_KINDS, Record
+
+_FINAL = frozenset({"superseded", "revoked", "erased"})
+
+
+@dataclass(slots=True)
+class _Line:
+    all: list[Record] = field(default_factory=list)
+    open: list[Record] = field(default_factory=list)
+    last_closed: int = -1
+
+
+class _Lines:
+    def __init__(self) -> None:
+        self._lines: dict[Hashable, _Line] = {}
+
+    def _file(self, name: Hashable, record: Record) -> None:
+        line = self._lines.get(name) or self._lines.setdefault(name, _Line())
+        line.all.append(record)
+        line.open.append(record)
+
+    def names(self) -> list[Hashable]:
+        return list(self._lines)
+
+    def all(self, name: Hashable) -> Sequence[Record]:
+        line = self._lines.get(name)
+        return line.all[:] if line else ()
+
+    def open(self, name: Hashable, size: int) -> Sequence[Record]:
+        """At least those that were not yet final at this log size. Hold the chain's lock."""
+        line = self._lines.get(name)
+        if line is None:
+            return ()
+        still_open = []
+        for record in line.open:
+            closed = [move.entry for move in record.moves if move.action in _FINAL and not move.at]
+            if closed:
+                line.last_closed = max(line.last_closed, closed[0])
+            else:
+                still_open.append(record)
+        line.open = still_open
+        return (line.all if size <= line.last_closed else still_open)[:]
+
+
+class ByKey(_Lines):
+    def add(self, record: Record) -> None:
+        if record.content is not None and record.content.key is not None:
+            self._file(record.content.key, record)
+
+
+class ByWording(_Lines):
+    def add(self, record: Record) -> None:
+        if record.content is not None and record.content.kind in MEMORY_KINDS:
+            self._file(self.name(record.content.text), record)
+
+    @staticmethod
+    def name(text: str) -> int:
+        return hash(wording(text))

@@ -1,0 +1,240 @@
+"""The ledger as of one log size. Whatever a view returns has been checked against a head."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import msgspec
+
+from ..beliefs.record import Author, Content, Move, Record
+from ..beliefs.states import IMMEDIATE, Belief, standing_of, weigh
+from ..errors import IntegrityError
+from ..keys.keyring import Keyring
+from ..log.entry import Head
+from ..model import State
+from ..store.data import DataRows
+from .chain import Chain, edges_chain
+from .journal import Tip, read_entry
+from .versions import ByKey, ByWording
+
+_OPEN_BATCH = 2048
+_decode_content = msgspec.json.Decoder(Content).decode
+_decode_author = msgspec.json.Decoder(Author).decode
+
+
+def record_context(id: str, chain: str) -> str:
+    """A record's ciphertext opens only under its own id, in its own scope."""
+    return f"record {id} in {chain}"
+
+
+def author_context(id: str) -> str:
+    return f"author of {id}"
+
+
+def tampered(what: str) -> IntegrityError:
+    return IntegrityError(
+        f"{what} does not agree with the log. Run `memory-ledger verify`.", code="tampered"
+    )
+
+
+class View:
+    """Lives for one call, on one connection."""
+
+    def __init__(
+        self, rows: DataRows, keyring: Keyring, tip: Tip, now: int, size: int | None = None
+    ) -> None:
+        self.rows = rows
+        self.keyring = keyring
+        self.tip = tip
+        self.now = now
+        self.size = tip.size if size is None else size
+        self.moment = now
+        """The time that validity is judged at."""
+        self.chains: dict[str, Chain] = {}
+
+    def as_of(self, size: int, moment: int) -> "View":
+        earlier = View(self.rows, self.keyring, self.tip, self.now, min(size, self.size))
+        earlier.moment, earlier.chains = moment, self.chains
+        return earlier
+
+    def chain(self, id: str) -> Chain:
+        """Its changes are loaded; its records are not opened."""
+        chain = self.chains.get(id)
+        if chain is None:
+            chain = self.chains[id] = self.tip.cache.get(id)
+            if chain.checked_at < self.tip.foreign_size:
+                self._catch_up(chain)
+        return chain
+
+    def head(self, id: str) -> Head:
+        """Enough to append to a chain, without loading it."""
+        chain = self.tip.cache.peek(id)
+        if chain is not None and chain.checked_at >= self.tip.foreign_size:
+            return chain.head
+        return self._stored_head(id)
+
+    def _stored_head(self, id: str) -> Head:
+        head = self.rows.head(id)
+        if not isinstance(head.length, int) or not isinstance(head.hash, bytes):
+            raise tampered(f"The head of chain {id}")
+        return head
+
+    def _catch_up(self, chain: Chain) -> None:
+        with chain.lock:
+            head, stored = chain.head, self._stored_head(chain.id)
+            if stored != head:
+                found = self.rows.changes(chain.id, head.length, stored.length)
+                try:
+                    for entry, change in found:
+                        head = head.after(entry, change)
+                except TypeError:
+                    raise tampered(f"Chain {chain.id}") from None
+                if head != stored:
+                    raise tampered(f"Chain {chain.id}")
+                for entry, change in found:
+                    chain.apply(entry, change)
+                chain.head = head
+            chain.checked_at = max(chain.checked_at, self.tip.size)
+        self.tip.cache.recount(chain)
+
+    def scope(self, id: str) -> Chain:
+        """A chain with all its records opened."""
+        chain = self.chain(id)
+        if chain.opened < len(chain.records):
+            with chain.lock:
+                count = len(chain.records)
+                self.open(chain.records[chain.opened : count])
+                chain.opened = count
+        return chain
+
+    def layers(self, id: str) -> Sequence[Chain]:
+        """The opened chains that together make up a scope."""
+        return (self.scope(id),)
+
+    def open(self, records: Iterable[Record]) -> None:
+        sealed = [
+            record
+            for record in records
+            if record.content is None and not record.key_destroyed and not _is_erased(record)
+        ]
+        for start in range(0, len(sealed), _OPEN_BATCH):
+            batch = sealed[start : start + _OPEN_BATCH]
+            ids = [record.id for record in batch]
+            rows, keys = self.rows.records(ids), self.keyring.fetch(ids)
+            for record in batch:
+                chain, ciphertext = self.chain(record.chain), rows.get(record.id, ("", b""))[1]
+                if record.id not in keys:
+                    record.key_destroyed = True
+                    continue
+                if not ciphertext:
+                    # An erasure may have been committed since this view began.
+                    self._catch_up(chain)
+                    if _is_erased(record):
+                        continue
+                plain = keys[record.id].unseal(ciphertext, record_context(record.id, record.chain))
+                record.content = _decode_content(plain)
+                chain.count_content(len(plain))
+            for id in {record.chain for record in batch}:
+                self.tip.cache.recount(self.chain(id))
+
+    def record(self, id: str, chains: Iterable[str]) -> Record | None:
+        for chain in chains:
+            if record := self.chain(chain).by_id.get(id):
+                return record
+        return None
+
+    def locate(self, ids: Sequence[str]) -> dict[str, Record]:
+        """Finds records in whichever chains they lie. Unknown ids are left out."""
+        found = {}
+        for id, chain in self.rows.chains_of(ids).items():
+            record = self.chain(chain).by_id.get(id)
+            if record is not None:
+                found[id] = record
+        return found
+
+    def follow(self, ids: Sequence[str]) -> list[Record]:
+        """The records at the ends of edges, which must exist."""
+        found = self.locate(ids)
+        for id in ids:
+            if id not in found:
+                raise tampered(f"The row of record {id}")
+        return [found[id] for id in ids]
+
+    def moves(self, record: Record) -> Sequence[Move]:
+        moves = record.moves[:]
+        if moves[-1].entry < self.size:
+            return moves
+        if moves[0].entry >= self.size:
+            return ()
+        return [move for move in moves if move.entry < self.size or move.action in IMMEDIATE]
+
+    def standing(self, record: Record) -> State:
+        """Needs no key."""
+        return standing_of(self.moves(record), self.moment)
+
+    def belief(self, record: Record) -> Belief | None:
+        """None if the record is erased, or newer than this view."""
+        if record.content is None:
+            self.open([record])
+        return weigh(record, self.moves(record), self.moment, self.now)
+
+    def beliefs(self, records: Sequence[Record]) -> list[Belief]:
+        self.open(records)
+        return [belief for record in records if (belief := self.belief(record))]
+
+    def versions(self, chain: str, key: str) -> list[Belief]:
+        """Every version under a key, in order of commit."""
+        layers = self.layers(chain)
+        return self.beliefs([record for each in layers for record in each.index(ByKey).all(key)])
+
+    def open_versions(self, chain: str, key: str) -> list[Belief]:
+        """Like `versions`, but may leave out the replaced and the revoked."""
+        return self.beliefs(self.open_records(chain, ByKey, key, self.size))
+
+    def alike(self, chain: str, text: str) -> list[Belief]:
+        return self.beliefs(self.open_records(chain, ByWording, ByWording.name(text), self.size))
+
+    def open_records(
+        self, chain: str, kind: type[ByKey] | type[ByWording], name: str | int, size: int
+    ) -> list[Record]:
+        found: list[Record] = []
+        for layer in self.layers(chain):
+            if layer.records:
+                with layer.lock:
+                    found += layer.index(kind).open(name, size)
+        return found
+
+    def edges(self, record: Record) -> list[Move]:
+        stored = self.chain(edges_chain(record.chain)).edges.get(record.id, ())
+        return [edge for edge in stored if edge.entry < self.size]
+
+    def authors(self, beliefs: Sequence[Belief]) -> list[Author | None]:
+        shared: dict[str, list[Belief]] = defaultdict(list)
+        for belief in beliefs:
+            if belief.content.sealed_author:
+                shared[belief.content.writer].append(belief)
+        opened = {
+            belief.id: _decode_author(
+                key.unseal(belief.content.sealed_author, author_context(belief.id))
+            )
+            for writer, key in (self.keyring.fetch(list(shared)) if shared else {}).items()
+            for belief in shared[writer]
+        }
+        return [belief.content.author or opened.get(belief.id) for belief in beliefs]
+
+    def size_at(self, time: int) -> int:
+        """How many entries the log had at that time."""
+        low, high = 0, self.size
+        while low < high:
+            middle = (low + high) // 2
+            if self.time_of(middle) <= time:
+                low = middle + 1
+            else:
+                high = middle
+        return low
+
+    def time_of(self, index: int) -> int:
+        return read_entry(self.rows, self.keyring, index)[0].time
+
+
+def _is_erased(record: Record) -> bool:
+    return record.moves[-1].action == State.ERASED

@@ -1,0 +1,76 @@
+"""One tenant's open stores, and the views taken of them."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+from . import inputs
+from .errors import DeniedError
+from .keys.keyring import Keyring
+from .rulebook import Rulebooks
+from .state.journal import Journal
+from .state.view import View
+from .store.data import DataRows
+from .store.database import Connection, Database
+
+
+class Tenant:
+    def __init__(
+        self,
+        id: int,
+        data: Database,
+        keyring: Keyring,
+        clock: Callable[[], datetime],
+        *,
+        cache_bytes: int,
+        recovering: bool,
+    ) -> None:
+        self.id = id
+        self.data = data
+        self.keyring = keyring
+        self.recovering = recovering
+        self.journal = Journal(keyring, cache_bytes, recovering=recovering)
+        self.rulebooks = Rulebooks()
+        self.has_written = False
+        self._clock = clock
+
+    def now(self) -> int:
+        return inputs.instant(self._clock(), "the clock's time")
+
+    def view(self, connection: Connection, size: int | None = None) -> View:
+        rows = DataRows(connection, self.id)
+        return View(rows, self.keyring, self.journal.tip(rows), self.now(), size)
+
+    @contextmanager
+    def reading(self, size: int | None = None) -> Iterator[View]:
+        with self.data.read() as connection:
+            yield self.view(connection, size)
+
+    def anchor(self) -> None:
+        """Makes a rollback to before this moment detectable."""
+        while True:
+            with self.reading():
+                if self.journal.anchor():
+                    return
+
+    def sign_checkpoint(self, view: View) -> str:
+        """Anchored before it is released, so that no rollback can lead to a rival of it."""
+        self.require_writable()
+        self.anchor()
+        return self.journal.sign(view.tip.frontier)
+
+    def require_writable(self) -> None:
+        if self.recovering:
+            raise DeniedError(
+                "A ledger opened with recovering=True writes and signs nothing.", code="recovering"
+            )
+
+    def close(self) -> None:
+        self.journal.stop()
+        try:
+            if self.has_written:
+                self.has_written = False
+                self.anchor()
+        finally:
+            self.data.close()
+            self.keyring.database.close()

@@ -1,0 +1,161 @@
+"""The reads and writes that a session and its transactions have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from datetime import datetime
+from typing import Any
+
+from . import inputs
+from .beliefs.states import Belief
+from .draft import Draft, parse_draft
+from .model import Hit, Kind, Memory, Scope, Sensitivity, State
+from .recall.reader import Reader
+from .recall.search import search
+from .recall.where import parse_where
+
+_PAGE = 256
+
+
+class MemoryVerbs(ABC):
+    @abstractmethod
+    def _reading(self, size: int | None = None) -> AbstractContextManager[Reader]: ...
+
+    @abstractmethod
+    def _serve(self, reader: Reader, beliefs: Sequence[Belief]) -> list[Memory]: ...
+
+    @abstractmethod
+    def _write(self, draft: Draft) -> Memory: ...
+
+    def record(
+        self,
+        text: str,
+        *,
+        source: str,
+        speaker: str | None = None,
+        observed_at: datetime | None = None,
+        subjects: Iterable[str] = (),
+        metadata: Mapping[str, Any] | None = None,
+        expires_at: datetime | None = None,
+        applies_to: Scope | str = Scope.USER,
+        readers: Iterable[str] | None = None,
+        sensitivity: Sensitivity | str = Sensitivity.INTERNAL,
+    ) -> Memory:
+        """Records what happened, as evidence. An event is never merged or replaced."""
+        return self._write(
+            parse_draft(
+                Kind.EVENT,
+                text,
+                source=source,
+                speaker=speaker,
+                observed_at=observed_at,
+                subjects=subjects,
+                metadata=metadata,
+                expires_at=expires_at,
+                applies_to=applies_to,
+                readers=readers,
+                sensitivity=sensitivity,
+            )
+        )
+
+    def remember(
+        self,
+        text: str,
+        *,
+        key: str | None = None,
+        source: str = "agent",
+        speaker: str | None = None,
+        derived_from: Iterable[str] = (),
+        observed_at: datetime | None = None,
+        valid_from: datetime | None = None,
+        valid_until: datetime | None = None,
+        expires_at: datetime | None = None,
+        applies_to: Scope | str = Scope.USER,
+        subjects: Iterable[str] = (),
+        readers: Iterable[str] | None = None,
+        sensitivity: Sensitivity | str = Sensitivity.INTERNAL,
+        confidence: float = 1.0,
+        pinned: bool = False,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Memory:
+        """Offers a fact. Look at the result's `state`: it may have to wait for review."""
+        return self._write(
+            parse_draft(
+                Kind.FACT,
+                text,
+                key=key,
+                source=source,
+                speaker=speaker,
+                derived_from=derived_from,
+                observed_at=observed_at,
+                valid_from=valid_from,
+                valid_until=valid_until,
+                expires_at=expires_at,
+                applies_to=applies_to,
+                subjects=subjects,
+                readers=readers,
+                sensitivity=sensitivity,
+                confidence=confidence,
+                pinned=pinned,
+                metadata=metadata,
+            )
+        )
+
+    def get(self, id: str, *, any_state: bool = False) -> Memory:
+        """The active memory; with `any_state`, any that is neither erased nor expired."""
+        id, any_state = inputs.identifier(id, "id"), inputs.flag(any_state, "any_state")
+        with self._reading() as reader:
+            return self._serve(reader, [reader.get(id, any_state=any_state)])[0]
+
+    def lookup(
+        self, key: str, *, valid_at: datetime | None = None, known_at: datetime | int | None = None
+    ) -> Memory | None:
+        """The version that was true at `valid_at`, as far as the ledger knew at `known_at`.
+
+        `known_at` is a time or a log size. Both default to the present.
+        """
+        key, moment = inputs.identifier(key, "key"), inputs.optional_instant(valid_at, "valid_at")
+        with self._reading() as reader:
+            found = reader.as_known_at(known_at).lookup(key, moment)
+            return self._serve(reader, [found])[0] if found else None
+
+    def history(self, key: str) -> list[Memory]:
+        """Every version under a key, oldest first."""
+        key = inputs.identifier(key, "key")
+        with self._reading() as reader:
+            return self._serve(reader, reader.history(key))
+
+    def memories(
+        self, *, where: Mapping[str, Any] | None = None, state: State | str | None = State.ACTIVE
+    ) -> Iterator[Memory]:
+        """The memories in one state, or in any for None, oldest first, as of this call."""
+        matches = parse_where(where)
+        wanted = None if state is None else inputs.choice(state, State, "state")
+        with self._reading() as reader:
+            ids, size = [record.id for record in reader.records()], reader.view.size
+
+        def pages() -> Iterator[Memory]:
+            for start in range(0, len(ids), _PAGE):
+                with self._reading(size) as reader:
+                    found = [
+                        belief
+                        for belief in map(reader.find, ids[start : start + _PAGE])
+                        if belief is not None
+                        and (wanted is None or wanted is belief.state)
+                        and (matches is None or matches(belief.content.metadata))
+                    ]
+                    page = self._serve(reader, found)
+                yield from page
+
+        return pages()
+
+    def search(
+        self, query: str, *, limit: int = 10, where: Mapping[str, Any] | None = None
+    ) -> list[Hit]:
+        """The current memories that best match the query, events and facts alike."""
+        query = inputs.text(query, "query", inputs.MAX_QUERY_BYTES)
+        limit, matches = inputs.count(limit, "limit", minimum=1), parse_where(where)
+        with self._reading() as reader:
+            found = search(reader, query, limit, matches)
+            memories = self._serve(reader, [belief for belief, _ in found])
+        return [Hit(memory, score) for memory, (_, score) in zip(memories, found, strict=True)]
