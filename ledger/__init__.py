@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         NotFoundError,
         UnavailableError,
     )
+    from .ingest.importing import ImportReport, check_import
     from .keys.root import RootKey
     from .ledger import Ledger
     from .model import (
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     )
     from .principal import Principal
     from .session import Session
+    from .settings import check_settings
     from .transaction import Transaction
 
 __all__ = [
@@ -43,6 +45,7 @@ __all__ = [
     "DeniedError",
     "ErasurePreview",
     "Hit",
+    "ImportReport",
     "InclusionProof",
     "IntegrityError",
     "InvalidInputError",
@@ -67,6 +70,8 @@ __all__ = [
     "Trust",
     "UnavailableError",
     "Verdict",
+    "check_import",
+    "check_settings",
     "verify_receipt",
 ]
 
@@ -86,6 +91,7 @@ _MODULES = {
         "NotFoundError",
         "UnavailableError",
     ),
+    "ingest.importing": ("ImportReport", "check_import"),
     "keys.root": ("RootKey",),
     "ledger": ("Ledger",),
     "model": (
@@ -102,6 +108,7 @@ _MODULES = {
     ),
     "principal": ("Principal",),
     "session": ("Session",),
+    "settings": ("check_settings",),
     "transaction": ("Transaction",),
 }
 

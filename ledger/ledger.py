@@ -13,6 +13,8 @@ from .compliance.receipt import Receipt
 from .compliance.selection import ErasurePreview, parse_selector
 from .compliance.verification import Report
 from .errors import InvalidInputError
+from .ingest import importing
+from .ingest.importing import ImportReport
 from .keys.root import RootKey
 from .opening import open_tenant
 from .principal import Caller, Principal, parse_principal, require_role
@@ -125,6 +127,22 @@ class Ledger:
             lambda plan: store_policy(plan, settings, module),
             anchored=True,
         )
+
+    def import_file(
+        self,
+        path: _Path,
+        *,
+        user: str = importing.DEFAULT_USER,
+        source: str = importing.DEFAULT_SOURCE,
+        principal: Principal | None = None,
+        progress: Callable[[str, int, int], None] | None = None,
+    ) -> ImportReport:
+        """Imports JSON Lines. `user` and `source` apply to the rows that name none.
+
+        `progress` is told the phase, "checking" or "importing", and the work done and in all.
+        """
+        caller = parse_principal(principal)
+        return importing.import_file(self._tenant, caller, path, user, source, progress)
 
     def preview_erase(
         self,

@@ -17,6 +17,7 @@ from .draft import Draft, check_draft
 from .errors import DeniedError
 from .keys.sealing import Key
 from .model import Kind, Scope, State
+from .principal import Principal
 from .recall.reader import Reader
 from .rulebook import Rulebook
 from .state.chain import DERIVED
@@ -53,7 +54,7 @@ def stage(plan: Plan, scopes: Scopes, rulebook: Rulebook, draft: Draft) -> Stage
         dated=draft.observed_at is not None,
     )
     chain = scopes.chains[draft.applies_to]
-    return Staged(draft, key, chain, content, _admit(rulebook, scopes, content))
+    return Staged(draft, key, chain, content, _admit(rulebook, scopes.caller.principal, content))
 
 
 def restage(staged: Staged, scopes: Scopes, rulebook: Rulebook, became: dict[str, str]) -> Staged:
@@ -63,7 +64,11 @@ def restage(staged: Staged, scopes: Scopes, rulebook: Rulebook, became: dict[str
     if parents != content.derived_from:
         content = replace(content, derived_from=parents)
     return Staged(
-        staged.draft, staged.key, staged.chain, content, _admit(rulebook, scopes, content)
+        staged.draft,
+        staged.key,
+        staged.chain,
+        content,
+        _admit(rulebook, scopes.caller.principal, content),
     )
 
 
@@ -111,7 +116,19 @@ def own_content(plan: Plan, scopes: Scopes, rulebook: Rulebook, draft: Draft, ke
     )
 
 
-def _admit(rulebook: Rulebook, scopes: Scopes, content: Content) -> tuple[Remark, ...] | None:
+def check_admission(rulebook: Rulebook, principal: Principal, draft: Draft) -> None:
+    """Raises if the policy would refuse this draft, which has no parents."""
+    content = Content(
+        kind=draft.kind.value,
+        observed_at=0,
+        key=draft.key,
+        source=draft.source,
+        trust=trust_of_source(draft.source, rulebook.settings.trusted_tools),
+    )
+    _admit(rulebook, principal, content)
+
+
+def _admit(rulebook: Rulebook, principal: Principal, content: Content) -> tuple[Remark, ...] | None:
     """None if the policy admits it; else why it must wait for review."""
     facts = {
         "kind": content.kind,
@@ -124,7 +141,7 @@ def _admit(rulebook: Rulebook, scopes: Scopes, content: Content) -> tuple[Remark
         "pinned": content.pinned,
         "parents": len(content.derived_from),
     }
-    ruling = rulebook.admit(scopes.caller.principal, facts)
+    ruling = rulebook.admit(principal, facts)
     if ruling.verdict == "active":
         return None
     if ruling.verdict == "candidate":

@@ -1,0 +1,143 @@
+"""Imports a file: checks all of it, then commits it in batches, skipping what is already there."""
+
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import partial
+
+import msgspec
+
+from .. import inputs
+from ..beliefs.record import Content, Record
+from ..commit import commit
+from ..draft import check_draft
+from ..model import Scope
+from ..principal import DEFAULT_PRINCIPAL, Caller, Principal, parse_source
+from ..rulebook import Rulebook
+from ..state.chain import ATTACHED
+from ..state.plan import Plan
+from ..state.scopes import scopes_of
+from ..tenant import Tenant
+from ..write import check_admission, settle, stage
+from .jsonl import JsonLines, Row, naming_line, open_jsonl
+
+Progress = Callable[[str, int, int], None]
+DEFAULT_USER, DEFAULT_SOURCE = "default", "external:import"
+_BATCH_ROWS, _BATCH_CHARACTERS = 500, 4 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class ImportReport:
+    rows: int
+    imported: int
+    skipped: int
+    """Rows that an earlier import brought, and facts that repeat an active memory."""
+
+
+class _Digests:
+    def __init__(self) -> None:
+        self.known: set[str] = set()
+
+    def add(self, record: Record) -> None:
+        if record.content is not None and record.content.import_digest:
+            self.known.add(record.content.import_digest)
+
+
+def check_import(
+    path: str | os.PathLike[str], *, user: str = DEFAULT_USER, source: str = DEFAULT_SOURCE
+) -> int:
+    """Checks a file without a ledger, and counts its rows. An error names the bad line."""
+    now = inputs.instant(datetime.now(UTC), "now")
+    with open_jsonl(path, inputs.identifier(user, "user"), parse_source(source)) as file:
+        return _check(file, DEFAULT_PRINCIPAL, now, None, None)
+
+
+def import_file(
+    tenant: Tenant,
+    principal: Principal,
+    path: object,
+    user: object,
+    source: object,
+    progress: Progress | None,
+) -> ImportReport:
+    with tenant.reading() as view:
+        rulebook, now = tenant.rulebooks.in_force(view), view.now
+    with open_jsonl(path, inputs.identifier(user, "user"), parse_source(source)) as file:
+        total = _check(file, principal, now, rulebook, progress)
+        session, done, imported = os.urandom(12).hex(), 0, 0
+        for batch in _batches(_with_digests(file.rows())):
+            decide = partial(_import_batch, tenant, principal, session, batch)
+            imported += commit(tenant, principal, "import", decide)
+            done += len(batch)
+            if progress:
+                progress("importing", done, total)
+    return ImportReport(done, imported, done - imported)
+
+
+def _check(
+    file: JsonLines,
+    principal: Principal,
+    now: int,
+    rulebook: Rulebook | None,
+    progress: Progress | None,
+) -> int:
+    count = 0
+    for count, row in enumerate(file.rows(), 1):
+        with naming_line(row.line):
+            check_draft(row.draft, Caller(principal, row.user, ""), now)
+            if rulebook is not None:
+                check_admission(rulebook, principal, row.draft)
+        if progress and not count % _BATCH_ROWS:
+            progress("checking", file.read_bytes, file.size_bytes)
+    if progress:
+        progress("checking", file.size_bytes, file.size_bytes)
+    return count
+
+
+def _with_digests(rows: Iterator[Row]) -> Iterator[Row]:
+    """Equal rows are numbered, because a person can say the same thing twice."""
+    repeats: Counter[bytes] = Counter()
+    for row in rows:
+        said = msgspec.json.encode((row.user, row.agent, row.session, row.draft), order="sorted")
+        digest = hashlib.sha256(said).digest()[:16]
+        repeats[digest] += 1
+        draft = replace(row.draft, import_digest=f"{digest.hex()}/{repeats[digest]}")
+        yield replace(row, draft=draft)
+
+
+def _batches(rows: Iterator[Row]) -> Iterator[list[Row]]:
+    batch: list[Row] = []
+    characters = 0
+    for row in rows:
+        batch.append(row)
+        characters += len(row.draft.text)
+        if len(batch) == _BATCH_ROWS or characters >= _BATCH_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch
+
+
+def _import_batch(
+    tenant: Tenant, principal: Principal, session: str, batch: list[Row], plan: Plan
+) -> int:
+    rulebook, imported = tenant.rulebooks.in_force(plan), 0
+    for row in batch:
+        caller = Caller(principal, row.user, row.session or session, row.agent)
+        scopes = scopes_of(caller, plan.keyring.pseudonym(row.user), plan.keyring)
+        chain, digest = scopes.chains[Scope.USER], row.draft.import_digest
+        if digest in plan.scope(chain).index(_Digests).known:
+            continue
+        with naming_line(row.line):
+            staged = stage(plan, scopes, rulebook, row.draft)
+        record = settle(plan, scopes, staged)
+        if record.id == staged.key.id:
+            imported += 1
+        else:
+            # Without a trace of this row, a rerun would put it over a newer version.
+            trace = Content(kind="note", observed_at=plan.now, import_digest=digest)
+            plan.link(record, ATTACHED, plan.add(staged.key, chain, trace))
+    return imported
