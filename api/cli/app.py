@@ -1,0 +1,98 @@
+"""Puts the groups of commands together, and turns every failure into a message and a status."""
+
+import io
+import itertools
+import os
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from memory_ledger import InvalidInputError, LedgerError
+
+from . import actions, audit, demo, erasure, loading, memories, output
+from .options import Invocation, Json, option
+
+_FAILED, _MISUSED, _INTERRUPTED = 1, 2, 130
+_GLOBAL_OPTIONS = ("--ledger", "--keys", "--root-key", "--tenant")
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+for group in (demo, loading, memories, actions, erasure, audit):
+    app.add_typer(group.commands)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        output.say(f"memory-ledger {version('memory-ledger')}")
+        raise typer.Exit
+
+
+@app.callback(context_settings={"help_option_names": ["--help", "-h"]})
+def _locate(
+    context: typer.Context,
+    ledger: Annotated[str, option("--ledger", "DIR", "The ledger's folder.")] = "./memory",
+    keys: Annotated[
+        str | None, option("--keys", "DIR", "The key store, if not in the ledger's folder.")
+    ] = None,
+    root_key: Annotated[
+        str | None, option("--root-key", "FILE", "The root key, if not in the key store's folder.")
+    ] = None,
+    tenant: Annotated[str, option("--tenant", "NAME", "Whose log and keys to use.")] = "default",
+    as_json: Json = False,
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
+    ] = False,
+) -> None:
+    """A secure transactional memory for AI agents. Start with `memory-ledger demo`.
+
+    Options can also be set by variables, such as MEMORY_LEDGER_USER for --user.
+    """
+    context.obj = Invocation(ledger, keys, root_key, tenant)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs one command and returns its exit status."""
+    words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status = app(words, prog_name="memory-ledger", standalone_mode=False)
+        sys.stdout.flush()
+    except (KeyboardInterrupt, typer.Abort):
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes once more on its way out, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _FAILED
+    except LedgerError as error:
+        output.error(error.code, str(error), as_json=_asks_for_json(words))
+        return _MISUSED if isinstance(error, InvalidInputError) else _FAILED
+    except typer.TyperException as error:
+        output.error("usage", _explain_usage(error), as_json=_asks_for_json(words))
+        return _MISUSED
+    except OSError as error:
+        message = f"The system refused a read or a write: {error.strerror or error}."
+        output.error("io_error", message, as_json=_asks_for_json(words))
+        return _FAILED
+    return status if isinstance(status, int) else 0
+
+
+def _asks_for_json(words: Sequence[str]) -> bool:
+    # Read from the raw words, since the mistake may have stopped the parser short of --json.
+    variable = os.environ.get("MEMORY_LEDGER_JSON", "").strip().lower()
+    options = itertools.takewhile(lambda word: word != "--", words)
+    return variable in ("1", "true", "t", "yes", "y", "on") or "--json" in options
+
+
+def _explain_usage(error: typer.TyperException) -> str:
+    # Typer does not export the classes of its usage errors.
+    if (name := getattr(error, "option_name", None)) in _GLOBAL_OPTIONS:
+        return f"{name} takes a value and goes before the command: memory-ledger {name} ... COMMAND"
+    command = getattr(getattr(error, "ctx", None), "command_path", "memory-ledger")
+    message = error.format_message()
+    stop = "" if message.endswith((".", "?")) else "."
+    return f"{message}{stop} See `{command} --help`."

@@ -1,0 +1,95 @@
+"""The commands for an auditor: `log`, `checkpoint` and `verify`."""
+
+import functools
+import itertools
+import sys
+from typing import Annotated
+
+import msgspec
+import typer
+
+from . import output, parsing
+from .options import Json, open_ledger, option
+
+commands = typer.Typer()
+_PANEL = "Audit"
+
+
+@commands.command(rich_help_panel=_PANEL)
+def log(
+    context: typer.Context,
+    start: Annotated[int | None, option("--start", "INDEX", "Begin at this entry.", min=0)] = None,
+    limit: Annotated[
+        int | None,
+        option("--limit", "N", "Only the newest N, or the first N from --start.", "-n", min=1),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Show the signed log, oldest first. It holds no memory text."""
+    with open_ledger(context) as ledger:
+        size = ledger.size
+        if start is None:
+            start = max(size - (limit or size), 0)
+        entries = itertools.islice(ledger.entries(start=start), min(limit or size, size))
+        if as_json:
+            output.print_json_array(entries)
+            return
+        output.say((f"{'Entry':>7}  {'Time':<20}  {'Operation':<10}  Changes", "bold"))
+        for entry in entries:
+            changes = ", ".join(f"{count:,} {kind}" for kind, count in entry.changes.items())
+            output.paragraph(
+                f"{entry.index:>7}  {output.moment(entry.time)}  {entry.operation:<10}  ",
+                (changes or "-", "dim"),
+            )
+
+
+@commands.command(rich_help_panel=_PANEL)
+def checkpoint(context: typer.Context, as_json: Json = False) -> None:
+    """Print a signed note of the log's size and root.
+
+    Keep it somewhere else. `verify --checkpoint` then proves that the log has only grown.
+    """
+    with open_ledger(context) as ledger:
+        note, key = ledger.checkpoint(), ledger.verifier_key
+    if as_json:
+        origin, size, root = note.split("\n")[:3]
+        tree = {"origin": origin, "size": int(size), "root": root}
+        output.print_json({"checkpoint": note, **tree, "verifier_key": key})
+    else:
+        # The signature covers these exact bytes, whatever the locale or the line ending.
+        sys.stdout.buffer.write(note.encode())
+
+
+@commands.command(rich_help_panel=_PANEL)
+def verify(
+    context: typer.Context,
+    checkpoint: Annotated[
+        str | None, option("--checkpoint", "FILE", "A saved checkpoint that the log must extend.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Check every entry, row and key, and name the first bad entry."""
+    note = None
+    if checkpoint is not None:
+        # A shell's $(...) drops the last line end, and an editor may change them all.
+        saved = parsing.saved_output(checkpoint, "checkpoint")
+        note = saved.replace("\r\n", "\n").rstrip("\n") + "\n"
+    with (
+        open_ledger(context, recovering=True) as ledger,
+        output.progress_bars(hidden=as_json) as advance,
+    ):
+        report = ledger.verify(checkpoint=note, progress=functools.partial(advance, "verifying"))
+    if as_json:
+        output.print_json({"ok": report.ok} | msgspec.to_builtins(report))
+    elif report.ok:
+        entries = output.counted(report.entries, "entry", "entries")
+        records = output.counted(report.records, "record", "records")
+        extends = "" if note is None else " The log extends the checkpoint."
+        output.say(("The ledger verifies", "bold green"), f": {entries}, {records}.{extends}")
+    else:
+        first = report.problems[0].entry
+        where = "" if first is None else f" The first bad entry is {first}."
+        output.say(("The ledger does not verify.", "bold red"), where)
+        for problem in report.problems:
+            output.paragraph("  - ", problem.message, (f" [{problem.code}]", "dim"))
+    raise typer.Exit(0 if report.ok else 1)

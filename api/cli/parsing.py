@@ -1,0 +1,92 @@
+"""Turns words and files into values. An error names the option, and never repeats its value."""
+
+import json
+import re
+import sys
+import tomllib
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from memory_ledger import InvalidInputError
+
+_MAX_FILE_BYTES = 4 << 20
+_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+
+
+def json_object(text: str, name: str) -> dict[str, Any]:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        # Otherwise the gate could judge one value while the caller acts on the other.
+        if len(members := dict(pairs)) < len(pairs):
+            raise InvalidInputError(f"{name} gives one name twice. Give each once.")
+        return members
+
+    try:
+        value = json.loads(text, object_pairs_hook=without_repeats)
+    except json.JSONDecodeError as error:
+        raise InvalidInputError(f"{name} is not valid JSON. {error}.") from None
+    except (RecursionError, ValueError):
+        raise InvalidInputError(f"{name} is nested too deeply, or has too long a number.") from None
+    if not isinstance(value, dict):
+        raise InvalidInputError(f'{name} must be a JSON object, such as {{"name": "value"}}.')
+    return value
+
+
+def optional_object(text: str | None, name: str) -> dict[str, Any] | None:
+    return None if text is None else json_object(text, name)
+
+
+def optional_time(text: str | None, name: str) -> datetime | None:
+    """A bare date is its midnight in UTC. A time of day must name its zone."""
+    if text is None:
+        return None
+    advice = f"{name} must be a date or a time with a zone: 2026-03-01 or 2026-03-01T09:00Z."
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise InvalidInputError(advice) from None
+    if _DATE.fullmatch(text):
+        return moment.replace(tzinfo=UTC)
+    if moment.tzinfo is None:
+        raise InvalidInputError(advice)
+    return moment
+
+
+def file_text(path: str, name: str) -> str:
+    """The text of a small file, or of standard input for `-`."""
+    try:
+        if path == "-":
+            content = sys.stdin.buffer.read(_MAX_FILE_BYTES + 1)
+        else:
+            with open(path, "rb") as file:
+                content = file.read(_MAX_FILE_BYTES + 1)
+        if len(content) <= _MAX_FILE_BYTES:
+            return content.decode("utf-8-sig")
+        cause = "it is larger than 4 MiB"
+    except OSError as error:
+        cause = str(error.strerror)
+    except UnicodeDecodeError:
+        cause = "it is not UTF-8 text"
+    raise InvalidInputError(f"Cannot read {name} from {path}: {cause}.", code="unreadable_file")
+
+
+def settings_file(path: str) -> dict[str, Any]:
+    text, suffix = file_text(path, "the settings"), Path(path).suffix.lower()
+    if suffix == ".json" or (suffix != ".toml" and text.lstrip().startswith("{")):
+        return json_object(text, "The settings file")
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInputError(f"The settings file is not valid TOML. {error}.") from None
+
+
+def saved_output(path: str, member: str) -> str:
+    """A value that a command printed to a file, with or without --json."""
+    name = f"the {member.replace('_', ' ')}"
+    text = file_text(path, name)
+    if not text.lstrip().startswith("{"):
+        return text
+    value = json_object(text, f"The file with {name}").get(member)
+    if not isinstance(value, str):
+        raise InvalidInputError(f"{path} has no {member}. Save `memory-ledger checkpoint --json`.")
+    return value
