@@ -9,12 +9,13 @@ from pathlib import Path
 
 from .commit import commit
 from .errors import IntegrityError, InvalidInputError, NotFoundError, UnavailableError
-from .keys.keyring import Keyring, create_keys, has_keys, holds_any_keys
-from .keys.root import load_root_key
+from .keys.keyring import Keyring, create_keys, has_keys, holds_any_keys, verifier_of
+from .keys.root import RootKey, load_root_key
+from .log.entry import open_entry
 from .principal import DEFAULT_PRINCIPAL
 from .state.journal import rolled_back
 from .state.plan import Plan
-from .store.data import DataRows, holds_any_log
+from .store.data import DataRows, any_tenant_with_log
 from .store.database import Database
 from .store.migrate import revision_of, upgrade
 from .store.sqlite import SqliteDatabase
@@ -73,15 +74,16 @@ def _keyring(
     data: Database, key_store: Database, root_source: object, id: int, name: str, create: bool
 ) -> Keyring:
     # Keys are made before data. Looking at the data first, a concurrent creation is no mismatch.
-    any_log = has_log = any_keys = keys_exist = False
+    has_log = any_keys = keys_exist = False
+    resident = None
     if revision_of(data, "data"):
-        with data.read() as connection:
-            any_log = holds_any_log(connection)
+        with data.snapshot() as connection:
+            resident = any_tenant_with_log(connection)
             has_log = DataRows(connection, id).last_entry() is not None
     if revision_of(key_store, "keys"):
         with key_store.read() as connection:
             any_keys, keys_exist = holds_any_keys(connection), has_keys(connection, id)
-    if (has_log and not keys_exist) or (any_log and not any_keys):
+    if (has_log and not keys_exist) or (resident is not None and not any_keys):
         raise _keys_missing(any_keys)
     if not has_log and not keys_exist and not create:
         raise NotFoundError(
@@ -93,12 +95,25 @@ def _keyring(
     root = load_root_key(root_source, create=not any_keys)
     upgrade(key_store, "keys")
     if not keys_exist:
+        if resident is not None:
+            _require_same_ledger(data, key_store, resident, root)
         create_keys(key_store, id, name, root)
     keyring = Keyring(key_store, id, name, root)
     if keyring.checkpoint() and not revision_of(data, "data"):
         raise rolled_back("the checkpoint in the key store")
     upgrade(data, "data")
     return keyring
+
+
+def _require_same_ledger(data: Database, key_store: Database, resident: int, root: RootKey) -> None:
+    """A new tenant has no log to tell a wrong key store by, so another tenant's log does."""
+    with key_store.read() as connection:
+        if not has_keys(connection, resident):
+            raise _keys_missing(True)
+        verifier = verifier_of(connection, resident, root)
+    with data.read() as connection:
+        for row in DataRows(connection, resident).entries(0, 1):
+            open_entry(row.entry, row.body, row.signature, verifier)
 
 
 def _keys_missing(others_exist: bool) -> IntegrityError | UnavailableError:

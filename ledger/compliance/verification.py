@@ -77,6 +77,7 @@ class _Audit:
         self._expected: dict[int, list[tuple[str, bytes]]] = {}
         self._previous = b""
         self._size = 0
+        self._changed_chains: set[str] = set()
         self.frontier = Frontier()
         self.counts = {"entries": 0, "records": 0, "changes": 0, "heads": 0}
         self.problems: list[Problem] = []
@@ -100,7 +101,7 @@ class _Audit:
     def run(self, progress: Callable[[int, int], None] | None) -> None:
         last = self._rows.last_entry()
         self._size = last[0] + 1 if last and isinstance(last[0], int) else 0
-        while batch := self._rows.entries(self.frontier.size, _ENTRIES_PER_BATCH):
+        while batch := self._next_rows():
             entries = []
             for row in batch:
                 if (entry := self._check_entry(row)) is None:
@@ -121,6 +122,11 @@ class _Audit:
         for table, count in self.counts.items():
             if (extra := self._rows.count(table) - count) > 0:
                 self.fault("forged_row", f"The table {table} has {extra} rows that no entry made.")
+
+    def _next_rows(self) -> list[EntryRow]:
+        """A row whose index is no integer has no place in the log, and is counted as forged."""
+        rows = self._rows.entries(self.frontier.size, _ENTRIES_PER_BATCH)
+        return [row for row in rows if isinstance(row.entry, int)]
 
     def _check_entry(self, row: EntryRow) -> Entry | None:
         index = self.frontier.size
@@ -172,6 +178,8 @@ class _Audit:
                     "but that row was changed or removed."
                 )
                 self.fault("changed_row", message, index)
+                if len(self._changed_chains) < _MAX_PROBLEMS:
+                    self._changed_chains.add(change.chain)
 
     def _check_records(self, births: list[tuple[int, Birth]]) -> None:
         ids = [birth.id for _, birth in births]
@@ -217,12 +225,16 @@ class _Audit:
 
     def _check_heads(self) -> None:
         for chain, changes in itertools.groupby(self._rows.all_changes(), lambda c: c[1].chain):
+            if chain in self._changed_chains:
+                # Its rows are already named, and would put the blame on a sound entry.
+                self.counts["heads"] += 1
+                continue
             head, index = Head(), None
             try:
                 for index, change in changes:
                     head = head.after(index, change)
-            except TypeError:
-                continue  # Already named as a changed or forged row.
+            except (TypeError, OverflowError):
+                continue  # Counted as a forged row.
             self.counts["heads"] += 1
             if self._rows.head(chain) != head:
                 message = f"The head of the chain that entry {index} changed last is wrong."

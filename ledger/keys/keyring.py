@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from sqlalchemy import bindparam, insert, select, update
 
 from ..errors import IntegrityError
-from ..log.note import Signer
+from ..log.note import Signer, Verifier
 from ..store.data import of_tenant
 from ..store.database import Connection, Database, ListQuery, Query
 from ..store.schema import checkpoints, keys, pseudonyms, pseudonyms_by_name, tenants, tombstones
@@ -72,8 +72,26 @@ def create_keys(database: Database, tenant: int, tenant_name: str, root: RootKey
     wrapped = root.wrap(master)
     with database.write(tenant) as connection:
         if not has_keys(connection, tenant):
+            # One root key wraps the whole store, so it must open what is already there.
+            for (other,) in connection.rows(_ANY_TENANT):
+                _open_keys(connection, other, root)
             connection.insert(_ADD["tenants"], [(tenant, wrapped, sealed)])
             connection.insert(_ADD["checkpoints"], [(tenant, "")])
+
+
+def verifier_of(connection: Connection, tenant: int, root: RootKey) -> Verifier:
+    _, _, identity = _open_keys(connection, tenant, root)
+    return Signer(identity.origin, identity.signing_seed).verifier
+
+
+def _open_keys(connection: Connection, tenant: int, root: RootKey) -> tuple[AESGCM, str, _Identity]:
+    """A tenant's master key, name and identity."""
+    [(wrapped, sealed)] = connection.rows(_TENANT, tenant=tenant)
+    master = AESGCM(root.unwrap(wrapped))
+    owner, identity = msgspec.json.decode(
+        unseal(master, sealed, "signing key"), type=tuple[str, _Identity]
+    )
+    return master, owner, identity
 
 
 class Keyring:
@@ -81,11 +99,7 @@ class Keyring:
         self.database = database
         self._tenant = tenant
         with database.read() as connection:
-            [(wrapped, sealed)] = connection.rows(_TENANT, tenant=tenant)
-        self._master = AESGCM(root.unwrap(wrapped))
-        owner, identity = msgspec.json.decode(
-            unseal(self._master, sealed, "signing key"), type=tuple[str, _Identity]
-        )
+            self._master, owner, identity = _open_keys(connection, tenant, root)
         if owner != tenant_name:
             raise IntegrityError("These keys belong to another tenant.", code="wrong_keys")
         self.signer = Signer(identity.origin, identity.signing_seed)

@@ -77,13 +77,14 @@ class Journal:
 
     def tip(self, rows: DataRows) -> Tip:
         """Call this first in a transaction: a snapshot taken earlier may look rolled back."""
-        # Read in this order, the log can only be ahead of the other two.
+        # Read in this order, the log can only be ahead of the others.
+        checked = self._anchor[0]
         anchor = "" if self._recovering else self._keyring.checkpoint()
         tip = self._tip
         index, nodes = rows.last_entry() or (-1, b"")
         if index != tip.size - 1 or not isinstance(nodes, bytes) or nodes[:32] != tip.leaf:
             tip = self._follow(rows, tip, index)
-        if anchor != self._anchor[0]:
+        if anchor != checked:
             checkpoint = open_checkpoint(anchor, self._keyring.signer.verifier)
             require_prefix(rows, checkpoint, tip.frontier, "the checkpoint in the key store")
             self._anchor = anchor, checkpoint.size

@@ -86,7 +86,7 @@ class View:
                 try:
                     for entry, change in found:
                         head = head.after(entry, change)
-                except TypeError:
+                except (TypeError, OverflowError):
                     raise tampered(f"Chain {chain.id}") from None
                 if head != stored:
                     raise tampered(f"Chain {chain.id}")

@@ -35,7 +35,7 @@ def _put_head(dialect: str) -> ClauseElement:
     )
 
 
-_ANY_ENTRY = Query(select(entries.c.entry).limit(1))
+_ANY_ENTRY = Query(select(entries.c.tenant).limit(1))
 _LAST = Query(of_tenant(entries, "entry", "nodes").order_by(entries.c.entry.desc()).limit(1))
 _ENTRIES = Query(
     of_tenant(entries)
@@ -86,8 +86,8 @@ _ADD_CHANGE = Query(insert(changes))
 _PUT_HEAD = Query(_put_head)
 
 
-def holds_any_log(connection: Connection) -> bool:
-    return bool(connection.rows(_ANY_ENTRY))
+def any_tenant_with_log(connection: Connection) -> int | None:
+    return next((tenant for (tenant,) in connection.rows(_ANY_ENTRY)), None)
 
 
 class DataRows:

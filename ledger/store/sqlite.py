@@ -23,6 +23,14 @@ _LOCK_TIMEOUT_SECONDS = 60.0
 _BUSY_TIMEOUT_SECONDS = 10.0
 
 
+def _text_or_damage(raw: bytes) -> str | bytes:
+    """Text that is not UTF-8 comes out as a wrong value, so that `verify` can name its row."""
+    try:
+        return raw.decode()
+    except UnicodeDecodeError:
+        return b"damaged:" + raw
+
+
 class SqliteDatabase(Database):
     driver_error = sqlite3.Error
 
@@ -37,25 +45,23 @@ class SqliteDatabase(Database):
     def snapshot(self) -> Iterator[Connection]:
         with self.read() as connection:
             connection.driver.execute("BEGIN")
+            connection.driver.text_factory = _text_or_damage
             try:
                 yield connection
             finally:
+                connection.driver.text_factory = str
                 connection.driver.rollback()
 
     @contextmanager
-    def write(self, tenant: int, *, durable: bool = True) -> Iterator[Connection]:
+    def write(self, tenant: int) -> Iterator[Connection]:
         with self.read() as connection, self._locked():
             driver = connection.driver
             try:
-                if not durable:
-                    driver.execute("PRAGMA synchronous = NORMAL")
                 driver.execute("BEGIN IMMEDIATE")
                 yield connection
                 driver.commit()
             finally:
                 driver.rollback()
-                if not durable:
-                    driver.execute("PRAGMA synchronous = FULL")
 
     @contextmanager
     def migrating(self) -> Iterator[sqlalchemy.Connection]:
@@ -172,6 +178,9 @@ class SqliteDatabase(Database):
 
     def _explain(self, error: BaseException) -> LedgerError:
         name = getattr(error, "sqlite_errorname", "")
+        # The driver's own complaint about such text has no code, and quotes the stored bytes.
+        if not name and "UTF-8" in str(error):
+            name, error = "SQLITE_CORRUPT", ValueError("it holds text that is not UTF-8")
         if name.startswith(
             ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_CONSTRAINT", "SQLITE_ERROR")
         ):
