@@ -157,7 +157,7 @@ def settle(plan: Plan, scopes: Scopes, staged: Staged) -> Record:
     versions = plan.open_versions(staged.chain, content.key) if content.key else []
     if twin := _twin(plan, scopes, staged, versions, State.ACTIVE):
         return twin.record
-    outcome = _outcome(scopes, staged, parents, versions)
+    outcome = _outcome(plan, scopes, staged, parents, versions)
     if outcome.state is State.CANDIDATE and (
         twin := _twin(plan, scopes, staged, versions, State.CANDIDATE)
     ):
@@ -195,7 +195,11 @@ def _twin(
 
 
 def _outcome(
-    scopes: Scopes, staged: Staged, parents: Sequence[Belief], versions: Sequence[Belief]
+    plan: Plan,
+    scopes: Scopes,
+    staged: Staged,
+    parents: Sequence[Belief],
+    versions: Sequence[Belief],
 ) -> Outcome:
     for parent in parents:
         if parent.state is not State.ACTIVE:
@@ -205,4 +209,21 @@ def _outcome(
     rivals = [version for version in versions if version.state is State.ACTIVE]
     if not all(may_read(scopes.caller.principal, rival.content) for rival in rivals):
         return Outcome(State.CANDIDATE, "unreadable_rival")
+    for shadowed in _wider_versions(plan, scopes, staged.content):
+        if (outcome := conflicts.judge(staged.content, [shadowed])).state is State.CANDIDATE:
+            readable = may_read(scopes.caller.principal, shadowed.content)
+            return outcome if readable else Outcome(State.CANDIDATE, "unreadable_rival")
     return conflicts.judge(staged.content, rivals)
+
+
+def _wider_versions(plan: Plan, scopes: Scopes, content: Content) -> list[Belief]:
+    """What this write would shadow. Hiding a memory takes as much trust as replacing it."""
+    if content.key is None:
+        return []
+    return [
+        version
+        for scope, chain in scopes.chains.items()
+        if scope > content.applies_to
+        for version in plan.open_versions(chain, content.key)
+        if version.state is State.ACTIVE
+    ]

@@ -46,7 +46,7 @@ class Inquiry:
             state = versions[-1].state if versions else None
             return {"found": False, "state": state, "matches": False, "memory": None}
         holders = [belief for belief in current if holds(belief.content.text, argument.value)]
-        best = max(holders or current, key=lambda belief: belief.trust.rank)
+        best = max(holders or current, key=lambda belief: self._trust(belief).rank)
         if holders:
             self.support[best.id] = best
         return {"found": True, "state": None, "matches": bool(holders), "memory": best.id}
@@ -86,6 +86,13 @@ class Inquiry:
             found = view.beliefs(view.follow(sorted(parents)))
             beliefs = [belief for belief in found if belief.state is State.ACTIVE]
 
+    def _trust(self, belief: Belief) -> Trust:
+        """One user's word is external evidence for another user's actions."""
+        user = self._reader.scopes.user
+        speakers = {origin for origin in belief.origins if origin.startswith("user:")}
+        own = {f"user:{user.id}"} if user else set()
+        return belief.trust if speakers <= own else Trust.EXTERNAL
+
     def _standing(self, id: str, belief: Belief | None) -> dict[str, Any]:
         if belief is None:
             return {"id": id, "state": "missing", "trust": Trust.EXTERNAL}
@@ -93,7 +100,7 @@ class Inquiry:
         return {
             "id": id,
             "state": "not_current" if lapsed else belief.state,
-            "trust": belief.trust,
+            "trust": self._trust(belief),
             "age_seconds": max(0, self._reader.view.now - belief.content.observed_at) / 1e6,
             "poisoned": False,
             "disputed_by": [],
