@@ -205,7 +205,7 @@ def _show(memory: Memory, *, score: float | None = None, explained: bool = False
         (memory.id, "cyan"),
         (f"  {memory.state} {memory.kind}", _STATE_STYLES.get(memory.state, "dim")),
         (f"  trust: {memory.trust}", "yellow" if memory.trust is Trust.EXTERNAL else ""),
-        ("" if score is None else f"  score: {score:.2f}", "dim"),
+        ("" if score is None else f"  score: {score:.3g}", "dim"),
     )
     # The bar keeps a line of a memory from passing for the heading of another.
     for line in memory.text.split("\n"):
