@@ -43,7 +43,7 @@ pins: $(UV) ## Regenerate constraints.txt; ARGS=--upgrade also moves the existin
 		--no-annotate --custom-compile-command "make pins" -o constraints.txt pyproject.toml $(ARGS)
 
 venv: $(UV) ## Make or update .venv from the pins
-	@$(UV) pip install --quiet --python $(BIN)/python --editable . --group dev \
+	@$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --editable . --group dev \
 		--constraints constraints.txt --build-constraints constraints.txt
 
 clean: ## Remove .venv, .tools and build output
