@@ -4,7 +4,8 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .actions.decision import Decision
+    from .actions.decision import ActionDeniedError, Compensation, Decision, DecisionStatus, Replay
+    from .actions.guard import guard
     from .compliance.proofs import ConsistencyProof, InclusionProof, LogEntry
     from .compliance.receipt import Receipt, verify_receipt
     from .compliance.selection import ErasurePreview
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
         Kind,
         Memory,
         Reason,
+        Rule,
         Scope,
         Sensitivity,
         State,
@@ -34,16 +36,23 @@ if TYPE_CHECKING:
         Verdict,
     )
     from .principal import Principal
+    from .recall.custody import Explanation, Link
+    from .recall.stale import Stale
+    from .rulebook import PolicyInfo
     from .session import Session
     from .settings import check_settings
     from .transaction import Transaction
 
 __all__ = [
+    "ActionDeniedError",
+    "Compensation",
     "ConflictError",
     "ConsistencyProof",
     "Decision",
+    "DecisionStatus",
     "DeniedError",
     "ErasurePreview",
+    "Explanation",
     "Hit",
     "ImportReport",
     "InclusionProof",
@@ -53,18 +62,23 @@ __all__ = [
     "Kind",
     "Ledger",
     "LedgerError",
+    "Link",
     "LogEntry",
     "Memory",
     "NotFoundError",
+    "PolicyInfo",
     "Principal",
     "Problem",
     "Reason",
     "Receipt",
+    "Replay",
     "Report",
     "RootKey",
+    "Rule",
     "Scope",
     "Sensitivity",
     "Session",
+    "Stale",
     "State",
     "Transaction",
     "Trust",
@@ -72,12 +86,20 @@ __all__ = [
     "Verdict",
     "check_import",
     "check_settings",
+    "guard",
     "verify_receipt",
 ]
 
 # Imported on first use, so that `--help` and `verify_receipt` load no database code.
 _MODULES = {
-    "actions.decision": ("Decision",),
+    "actions.decision": (
+        "ActionDeniedError",
+        "Compensation",
+        "Decision",
+        "DecisionStatus",
+        "Replay",
+    ),
+    "actions.guard": ("guard",),
     "compliance.proofs": ("ConsistencyProof", "InclusionProof", "LogEntry"),
     "compliance.receipt": ("Receipt", "verify_receipt"),
     "compliance.selection": ("ErasurePreview",),
@@ -100,6 +122,7 @@ _MODULES = {
         "Kind",
         "Memory",
         "Reason",
+        "Rule",
         "Scope",
         "Sensitivity",
         "State",
@@ -107,6 +130,9 @@ _MODULES = {
         "Verdict",
     ),
     "principal": ("Principal",),
+    "recall.custody": ("Explanation", "Link"),
+    "recall.stale": ("Stale",),
+    "rulebook": ("PolicyInfo",),
     "session": ("Session",),
     "settings": ("check_settings",),
     "transaction": ("Transaction",),

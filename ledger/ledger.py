@@ -3,9 +3,12 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from . import inputs
+from .actions import compensation
+from .actions.decision import Compensation, Replay
+from .actions.replay import replay
 from .commit import commit
 from .compliance import erasure, proofs, verification
 from .compliance.proofs import ConsistencyProof, InclusionProof, LogEntry
@@ -17,8 +20,9 @@ from .ingest import importing
 from .ingest.importing import ImportReport
 from .keys.root import RootKey
 from .opening import open_tenant
+from .presence import Presence
 from .principal import Caller, Principal, parse_principal, require_role
-from .rulebook import check_bundle, store_policy
+from .rulebook import PolicyInfo, check_bundle, store_policy
 from .session import Session
 from .settings import parse_settings
 from .tenant import Tenant
@@ -104,13 +108,13 @@ class Ledger:
             inputs.optional_identifier(task, "task"),
             inputs.optional_identifier(group, "group"),
         )
-        return Session(self._tenant, caller)
+        return Session(Presence(self._tenant, caller, named=id is not None))
 
     def set_policy(
         self,
         *,
         data: Mapping[str, Any] | None = None,
-        bundle: bytes | None = None,
+        bundle: bytes | Literal["shipped"] | None = None,
         principal: Principal | None = None,
     ) -> None:
         """Replaces the policy's settings, its compiled Rego, or both, as one log entry."""
@@ -127,6 +131,46 @@ class Ledger:
             lambda plan: store_policy(plan, settings, module),
             anchored=True,
         )
+
+    def policy(self) -> PolicyInfo:
+        """The policy in force."""
+        with self._tenant.reading() as view:
+            return self._tenant.rulebooks.in_force(view).info()
+
+    def replay(
+        self, decision_id: str, *, current: bool = False, principal: Principal | None = None
+    ) -> Replay:
+        """Puts a decision's recorded facts to the policy that made it, or to the `current` one."""
+        caller = parse_principal(principal)
+        require_role(caller, "auditor", "replay a decision")
+        id, current = inputs.identifier(decision_id, "decision_id"), inputs.flag(current, "current")
+        return replay(self._tenant, caller, id, current=current)
+
+    def compensations(self, *, principal: Principal | None = None) -> list[Compensation]:
+        """The actions that were begun on support since revoked, and are not yet made good."""
+        caller = parse_principal(principal)
+        require_role(caller, "reviewer", "list compensations")
+        return compensation.pending(self._tenant, caller)
+
+    def on_compensation(self, action: str, handler: Callable[[Compensation], object]) -> None:
+        """Registers, in this process, how to undo an action that the settings call reversible.
+
+        A crash can make the handler run twice: use the decision's id as an idempotency key.
+        """
+        compensation.register(self._tenant, action, handler)
+
+    def compensate(self) -> int:
+        """Runs the handlers for what another process revoked, or what failed before."""
+        return compensation.run_handlers(self._tenant)
+
+    def mark_compensated(
+        self, decision_id: str, *, evidence: str, principal: Principal | None = None
+    ) -> None:
+        """Takes an action off the list, with a note of how it was made good."""
+        caller = parse_principal(principal)
+        require_role(caller, "reviewer", "close a compensation")
+        id, note = inputs.identifier(decision_id, "decision_id"), inputs.text(evidence, "evidence")
+        compensation.mark_compensated(self._tenant, caller, id, note)
 
     def import_file(
         self,

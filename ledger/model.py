@@ -11,6 +11,9 @@ class Kind(StrEnum):
 
     EVENT = "event"
     FACT = "fact"
+    SUMMARY = "summary"
+    """A fact that is marked for rebuilding when one of its parents is revoked."""
+    RULE = "rule"
 
 
 class State(StrEnum):
@@ -97,6 +100,17 @@ class Reason:
         return self.message
 
 
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """When the key `when` changes, or comes to hold `equals`, the key `then` gets the text
+    `becomes`, or is no longer known."""
+
+    when: str
+    then: str
+    equals: str | None = None
+    becomes: str | None = None
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Memory:
     """A memory as it stood when it was read."""
@@ -124,6 +138,9 @@ class Memory:
     pinned: bool
     metadata: dict[str, Any]
     derived_from: tuple[str, ...]
+    copied_from: tuple[str, ...]
+    """What it repeats of that which its session had seen, without declaring it."""
+    rule: Rule | None
     observed_at: datetime
     valid_from: datetime | None
     valid_until: datetime | None

@@ -1,83 +1,195 @@
 """One agent's conversation with one user."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any
 
 from . import inputs
-from .actions import gate
+from .actions import gate, outcome
+from .actions.compensation import run_handlers_quietly
 from .actions.decision import Decision
+from .actions.progress import Filed, require_filed
+from .beliefs.record import Record
 from .beliefs.states import Belief
-from .commit import commit
-from .draft import Draft
-from .keys.sealing import Key
-from .model import Isolation, Memory
-from .principal import Caller
-from .recall.memories import to_memories
+from .errors import DeniedError
+from .model import Isolation, Memory, State
+from .presence import Presence
+from .principal import parse_source
 from .recall.reader import Reader
-from .state.plan import Plan
-from .state.scopes import Scopes, scopes_of
-from .tenant import Tenant
+from .recall.stale import Stale, cause_of, needs_renewal, surviving_parents
+from .state.chain import decisions_chain
 from .transaction import Transaction
 from .verbs import MemoryVerbs
-from .write import settle, stage
+from .writes import review
+from .writes.draft import Draft
+from .writes.settling import write
+from .writes.writer import Writer
 
 
 class Session(MemoryVerbs):
     """Made by `Ledger.session`. Each write is its own commit; threads may share a session."""
 
-    def __init__(self, tenant: Tenant, caller: Caller) -> None:
-        self._tenant = tenant
-        self._caller = caller
-        self._scopes: Scopes | None = None
+    def __init__(self, presence: Presence) -> None:
+        self._presence = presence
 
     @property
     def id(self) -> str:
-        return self._caller.session
+        return self._presence.caller.session
 
     @property
     def user(self) -> str:
-        return self._caller.user
+        return self._presence.caller.user
 
     def transaction(self, *, isolation: Isolation | str = Isolation.SNAPSHOT) -> Transaction:
         """Takes a snapshot now. Nobody else sees the transaction's writes until it commits."""
-        level = inputs.choice(isolation, Isolation, "isolation")
-        return Transaction(self._tenant, self._caller, level)
+        return Transaction(self._presence, inputs.choice(isolation, Isolation, "isolation"))
+
+    def reset_context(self) -> None:
+        """The host says that the model's context was cleared. Never let a model call this."""
+        self._presence.reset()
+
+    def candidates(self) -> list[Memory]:
+        """What awaits review, oldest first. Each one's `reasons` say why."""
+        return list(self.memories(state=State.CANDIDATE))
+
+    def approve(self, id: str) -> Memory:
+        """Makes a candidate active. It is user evidence if the principal may attest `user`."""
+        id = inputs.identifier(id, "id")
+        return self._change("approve", lambda writer: review.approve(writer, id))
+
+    def reject(self, id: str) -> Memory:
+        """Revokes a candidate, and all that came from it."""
+        id = inputs.identifier(id, "id")
+        return self._change("reject", lambda writer: review.reject(writer, id), anchored=True)
+
+    def revoke(self, id: str, *, reason: str, poisoned: bool = False) -> Memory:
+        """Retracts a memory as wrong, with all that came from it. With `poisoned`, whatever an
+        agent wrote after seeing any of those loses its standing at the gate too."""
+        id, poisoned = inputs.identifier(id, "id"), inputs.flag(poisoned, "poisoned")
+        why = inputs.text(reason, "reason", inputs.MAX_QUERY_BYTES)
+        memory = self._change(
+            "revoke", lambda writer: review.revoke(writer, id, why, poisoned), anchored=True
+        )
+        run_handlers_quietly(self._presence.tenant)
+        return memory
+
+    def correct(self, id: str, text: str) -> Memory:
+        """The user's own new wording of a fact, as a new memory that replaces it."""
+        id, text = inputs.identifier(id, "id"), inputs.text(text)
+        return self._change("write", lambda writer: review.correct(writer, id, text))
+
+    def pause(self, id: str) -> Memory:
+        """Keeps a memory, and all that came from it, out of use until it is resumed."""
+        id = inputs.identifier(id, "id")
+        return self._change("pause", lambda writer: review.pause(writer, id), anchored=True)
+
+    def resume(self, id: str) -> Memory:
+        id = inputs.identifier(id, "id")
+        return self._change("resume", lambda writer: review.resume(writer, id))
+
+    def stale(self) -> list[Stale]:
+        """The memories whose premises changed, and the summaries that need rebuilding."""
+        with self._reading() as reader:
+            found = list(
+                filter(needs_renewal, reader.visible(reader.view.beliefs(reader.records())))
+            )
+            return [
+                Stale(memory, cause_of(belief), surviving_parents(reader, belief))
+                for memory, belief in zip(self._serve(reader, found), found, strict=True)
+            ]
+
+    def renew(
+        self,
+        id: str,
+        text: str | None = None,
+        *,
+        source: str = "agent",
+        derived_from: Iterable[str] | None = None,
+    ) -> Memory:
+        """Replaces a stale memory: by default with the same text, on its `rebuild_from`."""
+        id, source = inputs.identifier(id, "id"), parse_source(source)
+        text = None if text is None else inputs.text(text)
+        parents = None if derived_from is None else inputs.identifiers(derived_from, "derived_from")
+        return self._change("write", lambda writer: review.renew(writer, id, text, source, parents))
 
     def authorize(
         self, action: str, arguments: Mapping[str, Any], *, supported_by: Iterable[str] = ()
     ) -> Decision:
         """Asks the policy whether this action may run with these arguments, and logs its answer."""
         request = gate.parse_request(action, arguments, supported_by)
+        return self._decide("authorize", lambda writer: gate.authorize(writer, request))
 
-        def decide(plan: Plan) -> Decision:
-            rulebook = self._tenant.rulebooks.in_force(plan)
-            return gate.authorize(plan, self._writing(plan), rulebook, request)
+    def confirm(self, decision_id: str) -> Decision:
+        """The user's yes to a `confirm` verdict, as a new decision. Never let a model call this."""
+        id = inputs.identifier(decision_id, "decision_id")
+        return self._decide("confirm", lambda writer: gate.confirm(writer, id))
 
-        return commit(self._tenant, self._caller.principal, "authorize", decide)
+    def use(self, decision_id: str, action: str, arguments: Mapping[str, Any]) -> Decision:
+        """Call just before acting: checks the decision again and spends it, or raises."""
+        request = gate.parse_request(action, arguments)
+        return self._advance("use", decision_id, lambda w, filed: gate.use(w, filed, request))
 
-    def _scopes_under(self, user: Key | None) -> Scopes:
-        scopes = self._scopes
-        if scopes is None or scopes.user != user:
-            scopes = self._scopes = scopes_of(self._caller, user, self._tenant.keyring)
-        return scopes
+    def complete(
+        self,
+        decision_id: str,
+        *,
+        evidence: str | Mapping[str, Any] | Memory,
+        source: str | None = None,
+        succeeded: bool = True,
+    ) -> Decision:
+        """Records the outside system's answer as an event, by default from `tool:ACTION`."""
+        answer, succeeded = outcome.parse_evidence(evidence), inputs.flag(succeeded, "succeeded")
+        decision = self._advance(
+            "complete",
+            decision_id,
+            lambda writer, filed: outcome.complete(writer, filed, answer, source, succeeded),
+        )
+        run_handlers_quietly(self._presence.tenant)
+        return decision
 
-    def _writing(self, plan: Plan) -> Scopes:
-        return self._scopes_under(plan.keyring.pseudonym(self.user))
+    def decision(self, decision_id: str) -> Decision:
+        """One of this user's decisions, with its present status."""
+        id = inputs.identifier(decision_id, "decision_id")
+        with self._reading() as reader:
+            view, user = reader.view, reader.scopes.user
+            record = view.record(id, [decisions_chain(user.id)] if user else [])
+            return require_filed(view, reader.scopes.caller.principal, record).decision(view.now)
 
-    @contextmanager
-    def _reading(self, size: int | None = None) -> Iterator[Reader]:
-        with self._tenant.reading(size) as view:
-            yield Reader(view, self._scopes_under(view.keyring.find_pseudonym(self.user)))
+    def _reading(self, size: int | None = None) -> AbstractContextManager[Reader]:
+        return self._presence.reading(size)
 
     def _serve(self, reader: Reader, beliefs: Sequence[Belief]) -> list[Memory]:
-        return to_memories(reader.view, beliefs)
+        return self._presence.serve(reader, beliefs)
 
     def _write(self, draft: Draft) -> Memory:
         # Judged under the commit lock, a lone write has no snapshot to fall behind.
-        def decide(plan: Plan) -> Memory:
-            scopes = self._writing(plan)
-            staged = stage(plan, scopes, self._tenant.rulebooks.in_force(plan), draft)
-            return to_memories(plan, plan.beliefs([settle(plan, scopes, staged)]))[0]
+        return self._change("write", lambda writer: write(writer, draft))
 
-        return commit(self._tenant, self._caller.principal, "write", decide)
+    def _change(
+        self, operation: str, change: Callable[[Writer], Record], *, anchored: bool = False
+    ) -> Memory:
+        def decide(writer: Writer) -> Callable[[], Memory]:
+            record = change(writer)
+            return lambda: writer.serve([record])[0]
+
+        return self._presence.commit(operation, decide, anchored=anchored)
+
+    def _decide(self, operation: str, ask: Callable[[Writer], Filed]) -> Decision:
+        return self._presence.commit(
+            operation, lambda writer: partial(ask(writer).decision, writer.plan.now)
+        )
+
+    def _advance(
+        self, operation: str, decision_id: str, step: Callable[[Writer, Filed], DeniedError | None]
+    ) -> Decision:
+        id = inputs.identifier(decision_id, "decision_id")
+
+        def decide(writer: Writer) -> Callable[[], Decision | DeniedError]:
+            refusal = step(writer, gate.own_decision(writer, id))
+            return lambda: refusal or gate.own_decision(writer, id).decision(writer.plan.now)
+
+        result = self._presence.commit(operation, decide)
+        if isinstance(result, DeniedError):
+            raise result
+        return result

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from datetime import datetime
 
 from . import inputs
+from .actions.decision import Compensation
 from .errors import DeniedError
 from .keys.keyring import Keyring
 from .rulebook import Rulebooks
@@ -32,6 +33,7 @@ class Tenant:
         self.journal = Journal(keyring, cache_bytes, recovering=recovering)
         self.rulebooks = Rulebooks()
         self.has_written = False
+        self.compensators: dict[str, Callable[[Compensation], object]] = {}
         self._clock = clock
 
     def now(self) -> int:
@@ -45,6 +47,12 @@ class Tenant:
     def reading(self, size: int | None = None) -> Iterator[View]:
         with self.data.read() as connection:
             yield self.view(connection, size)
+
+    @contextmanager
+    def noting(self) -> Iterator[View]:
+        """A write that is not in the log, and need not wait for the disk."""
+        with self.data.write(self.id, durable=False) as connection:
+            yield self.view(connection)
 
     def anchor(self) -> None:
         """Makes a rollback to before this moment detectable."""

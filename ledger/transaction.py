@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Self
 
@@ -11,23 +11,21 @@ import msgspec
 from . import inputs
 from .beliefs.conflicts import changed_since
 from .beliefs.record import Move, Record
-from .beliefs.states import Belief, weigh
-from .commit import commit
-from .draft import Draft, check_draft
+from .beliefs.states import Belief, has_changed, weigh
 from .errors import ConflictError, InvalidInputError
 from .forks import no_fork
 from .model import Isolation, Memory, State, Trust
-from .principal import Caller
+from .presence import Presence
 from .recall.memories import to_memories
 from .recall.reader import Reader
-from .rulebook import Rulebook
 from .state.chain import about_chain, own_chains
 from .state.plan import Pending, Plan
-from .state.scopes import scopes_of
 from .state.versions import ByKey
-from .tenant import Tenant
 from .verbs import MemoryVerbs
-from .write import Staged, own_content, restage, settle, stage
+from .writes.draft import Draft, check_draft
+from .writes.settling import settle
+from .writes.staging import Staged, own_content, restage, stage
+from .writes.writer import Writer
 
 
 def _conflict(cause: str) -> ConflictError:
@@ -40,12 +38,12 @@ def _conflict(cause: str) -> ConflictError:
 class Transaction(MemoryVerbs):
     """Reads see the snapshot and its own writes. It commits on leaving a `with` block."""
 
-    def __init__(self, tenant: Tenant, caller: Caller, isolation: Isolation) -> None:
-        self._tenant = tenant
+    def __init__(self, presence: Presence, isolation: Isolation) -> None:
+        self._presence = presence
+        self._tenant = presence.tenant
         self._isolation = isolation
-        with tenant.reading() as view:
-            user = view.keyring.pseudonym(caller.user)
-            self._scopes = scopes_of(caller, user, view.keyring)
+        with self._tenant.reading() as view:
+            self._scopes = presence.scopes(view.keyring.pseudonym(presence.caller.user))
             self._snapshot, self._erasures = view.size, view.tip.erasures
             self._began_at = view.now
         self._checked_erasures = self._erasures
@@ -75,7 +73,7 @@ class Transaction(MemoryVerbs):
                     raise self._doomed
                 if not self._writes:
                     return []
-                return commit(self._tenant, self._scopes.caller.principal, "write", self._decide)
+                return self._presence.commit("write", self._decide)
             finally:
                 self.abort()
 
@@ -119,19 +117,27 @@ class Transaction(MemoryVerbs):
             yield Reader(plan, self._scopes)
 
     def _serve(self, reader: Reader, beliefs: Sequence[Belief]) -> list[Memory]:
-        return to_memories(reader.view, beliefs, staging=True)
+        return self._presence.serve(reader, beliefs, staging=True)
 
     def _write(self, draft: Draft) -> Memory:
         with self._planning() as plan:
             if len(self._writes) >= inputs.MAX_WRITES:
                 raise inputs.over_limit("the transaction", f"{inputs.MAX_WRITES:,} writes")
-            rulebook = self._tenant.rulebooks.in_force(plan)
+            user = plan.keyring.pseudonym(self._scopes.caller.user)
+            seen = self._presence.seen(plan, user)
+            writer = self._presence.writer(plan, seen, self._scopes)
+            if user != self._scopes.user:
+                return self._write_in_vain(writer, draft, "A subject was erased")
             if self._doomed or self._lost_a_parent(plan, draft):
-                return self._write_in_vain(plan, rulebook, draft)
-            staged = stage(plan, self._scopes, rulebook, draft)
-            record = settle(plan, self._scopes, staged)
+                return self._write_in_vain(writer, draft, "A declared parent was erased")
+            with seen.lock:
+                staged = stage(writer, draft)
+                [memory] = writer.serve([settle(writer, staged)], staging=True)
             self._writes.append(staged)
-            return to_memories(plan, plan.beliefs([record]), staging=True)[0]
+            # The model has seen it even if it is never committed.
+            if memory.trust is Trust.EXTERNAL:
+                self._presence.share(seen)
+            return memory
 
     def _lost_a_parent(self, plan: Plan, draft: Draft) -> bool:
         for id in draft.derived_from:
@@ -140,30 +146,32 @@ class Transaction(MemoryVerbs):
                 return parent.moves[-1].entry >= self._snapshot
         return False
 
-    def _write_in_vain(self, plan: Plan, rulebook: Rulebook, draft: Draft) -> Memory:
+    def _write_in_vain(self, writer: Writer, draft: Draft, cause: str) -> Memory:
         """A conflict is reported by `commit`, which is where callers handle it."""
+        plan = writer.plan
         check_draft(draft, self._scopes.caller, plan.now)
-        self._doomed = self._doomed or _conflict("A declared parent was erased")
+        self._doomed = self._doomed or _conflict(cause)
         key = plan.keyring.new_key()
-        content = own_content(plan, self._scopes, rulebook, draft, key)
+        content = own_content(writer, draft, key)
         content = msgspec.structs.replace(content, trust=Trust.EXTERNAL)
         record = Record(key.id, "", plan.size, 0, [Move(-1, State.ACTIVE, "", "", 0)], content)
         belief = weigh(record, record.moves, plan.now, plan.now)
         assert belief is not None
         return to_memories(plan, [belief], staging=True)[0]
 
-    def _decide(self, plan: Plan) -> list[Memory]:
-        if plan.size > self._snapshot:
-            self._check_conflicts(plan)
-        rulebook = self._tenant.rulebooks.in_force(plan)
-        # A write may turn out to repeat a memory; those derived from it then name that one.
+    def _decide(self, writer: Writer) -> Callable[[], list[Memory]]:
+        if writer.plan.size > self._snapshot:
+            self._check_conflicts(writer.plan)
         became: dict[str, str] = {}
         records = []
         for staged in self._writes:
-            record = settle(plan, self._scopes, restage(staged, self._scopes, rulebook, became))
-            became[staged.key.id] = record.id
+            record = settle(writer, restage(writer, staged, became))
+            if record.id != staged.key.id:
+                became[staged.key.id] = record.id
+            elif writer.seen and self._presence.named:
+                writer.seen.see(writer.plan.beliefs([record])[0], again=True)
             records.append(record)
-        return to_memories(plan, plan.beliefs(records))
+        return lambda: writer.serve(records)
 
     def _check_conflicts(self, plan: Plan) -> None:
         if self._isolation is Isolation.SERIALIZABLE and self._has_read:
@@ -182,9 +190,12 @@ class Transaction(MemoryVerbs):
         for id in staged.content.derived_from:
             if id not in self._pending.born:
                 parent = plan.record(id, self._scopes.chains.values())
-                if parent is None or parent.moves[-1].entry >= self._snapshot:
+                if parent is None or has_changed(parent, self._snapshot):
                     raise _conflict(f"The declared parent {id} changed")
         if plan.tip.erasures != self._erasures:
+            for source in plan.locate(staged.content.copied_from).values():
+                if plan.standing(source) is State.ERASED:
+                    raise _conflict("A memory that a write repeats was erased")
             people = staged.content.subjects | {self._scopes.caller.user: staged.content.writer}
             for name, pseudonym in people.items():
                 if self._may_be_erased(plan, name, pseudonym):

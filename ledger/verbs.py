@@ -8,11 +8,14 @@ from typing import Any
 
 from . import inputs
 from .beliefs.states import Belief
-from .draft import Draft, parse_draft
+from .errors import InvalidInputError
 from .model import Hit, Kind, Memory, Scope, Sensitivity, State
+from .recall import custody
+from .recall.custody import Explanation
 from .recall.reader import Reader
 from .recall.search import search
 from .recall.where import parse_where
+from .writes.draft import Draft, parse_draft, parse_rule
 
 _PAGE = 256
 
@@ -77,11 +80,18 @@ class MemoryVerbs(ABC):
         confidence: float = 1.0,
         pinned: bool = False,
         metadata: Mapping[str, Any] | None = None,
+        kind: Kind | str = Kind.FACT,
+        declassify: bool = False,
     ) -> Memory:
-        """Offers a fact. Look at the result's `state`: it may have to wait for review."""
+        """Offers a fact or a summary. Look at the result's `state`: it may have to wait for review.
+
+        `declassify` lets it have more readers than what it came from, and needs that role.
+        """
+        if kind not in (Kind.FACT, Kind.SUMMARY):
+            raise InvalidInputError('kind must be "fact" or "summary"; see record and add_rule')
         return self._write(
             parse_draft(
-                Kind.FACT,
+                Kind(kind),
                 text,
                 key=key,
                 source=source,
@@ -98,8 +108,42 @@ class MemoryVerbs(ABC):
                 confidence=confidence,
                 pinned=pinned,
                 metadata=metadata,
+                declassify=declassify,
             )
         )
+
+    def add_rule(
+        self,
+        *,
+        when: str,
+        then: str,
+        equals: str | None = None,
+        becomes: str | None = None,
+        source: str = "agent",
+        derived_from: Iterable[str] = (),
+        applies_to: Scope | str = Scope.USER,
+        expires_at: datetime | None = None,
+    ) -> Memory:
+        """When the key `when` changes, or comes to hold the value `equals`, the key `then` gets
+        the text `becomes`; without one, it goes stale. A rule that closes a cycle is refused."""
+        text, rule = parse_rule(when, then, equals, becomes)
+        return self._write(
+            parse_draft(
+                Kind.RULE,
+                text,
+                rule=rule,
+                source=source,
+                derived_from=derived_from,
+                applies_to=applies_to,
+                expires_at=expires_at,
+            )
+        )
+
+    def explain(self, id: str) -> Explanation:
+        """A memory's chain of custody, and why it has its trust and state."""
+        id = inputs.identifier(id, "id")
+        with self._reading() as reader:
+            return custody.explain(reader, id, lambda beliefs: self._serve(reader, beliefs))
 
     def get(self, id: str, *, any_state: bool = False) -> Memory:
         """The active memory; with `any_state`, any that is neither erased nor expired."""

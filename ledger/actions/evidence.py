@@ -1,14 +1,20 @@
 """Works out the verified facts that the `act` policy decides on. No memory text is among them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from ..beliefs.states import Belief
+from ..beliefs.conflicts import wording
+from ..beliefs.states import REAFFIRMED, Belief
+from ..beliefs.trust import trust_for, trust_of_source
 from ..beliefs.values import holds
 from ..model import State, Trust
 from ..recall.reader import Reader
 from ..settings import ActionRule, ArgumentRule, Settings
 from .arguments import Argument, bind_rules
+from .progress import Request
+
+OnlyUntrusted = Callable[[Argument, Sequence[Belief]], bool]
+"""Whether the session saw an argument's value only in untrusted content, given trusted support."""
 
 
 class Inquiry:
@@ -17,23 +23,35 @@ class Inquiry:
     def __init__(self, reader: Reader, settings: Settings) -> None:
         self._reader = reader
         self._settings = settings
-        self.support: dict[str, Belief | None] = {}
+        self._user = reader.scopes.user.id if reader.scopes.user else None
+        self._support: dict[str, Belief | None] = {}
+        self._bound_values: dict[str, list[object]] = {}
+        self._witnessed_at: dict[str, int] = {}
+
+    @property
+    def support(self) -> list[Belief]:
+        return [belief for belief in self._support.values() if belief]
 
     def facts(
-        self, action: str, arguments: dict[str, Any], supported_by: Sequence[str]
+        self, request: Request, saw_untrusted: bool, only_untrusted: OnlyUntrusted
     ) -> dict[str, Any]:
-        rules = self._settings.actions.get(action, ActionRule()).arguments
-        self.support.update((id, self._reader.find(id)) for id in supported_by)
-        bound = [
-            (argument, rule, self._bind(argument, rule))
-            for argument in bind_rules(arguments, rules)
-            for rule in [rules[argument.rule] if argument.rule else None]
+        rules = self._settings.actions.get(request.action, ActionRule()).arguments
+        self._support.update((id, self._reader.find(id)) for id in request.supported_by)
+        arguments = [
+            (argument, None if argument.rule is None else rules[argument.rule])
+            for argument in bind_rules(request.arguments, rules)
         ]
+        bindings = [self._bind(argument, rule) for argument, rule in arguments]
+        trusted = [belief for belief in self.support if self._trust(belief) > Trust.EXTERNAL]
         return {
-            "action": action,
-            "session": {"saw_untrusted": False},
-            "arguments": [self._argument(*each) for each in bound],
-            "support": [self._standing(id, belief) for id, belief in self.support.items()],
+            "action": request.action,
+            "session": {"saw_untrusted": saw_untrusted},
+            "arguments": [
+                self._argument(argument, rule, binding)
+                | {"untrusted_only": rule is None and only_untrusted(argument, trusted)}
+                for (argument, rule), binding in zip(arguments, bindings, strict=True)
+            ],
+            "support": [self._standing(id, belief) for id, belief in self._support.items()],
         }
 
     def _bind(self, argument: Argument, rule: ArgumentRule | None) -> dict[str, Any] | None:
@@ -46,19 +64,20 @@ class Inquiry:
             state = versions[-1].state if versions else None
             return {"found": False, "state": state, "matches": False, "memory": None}
         holders = [belief for belief in current if holds(belief.content.text, argument.value)]
-        best = max(holders or current, key=lambda belief: self._trust(belief).rank)
+        best = max(holders or current, key=lambda b: (not b.poisoned, self._trust(b).rank))
         if holders:
-            self.support[best.id] = best
+            self._support[best.id] = best
+            self._bound_values.setdefault(best.id, []).append(argument.value)
         return {"found": True, "state": None, "matches": bool(holders), "memory": best.id}
 
     def _argument(
         self, argument: Argument, rule: ArgumentRule | None, binding: dict[str, Any] | None
     ) -> dict[str, Any]:
         witnesses: list[Belief] = []
-        if rule is not None and argument.present and (binding or rule.sources):
-            ids = [binding["memory"]] if binding else list(self.support)
-            behind = self._evidence([belief for id in ids if (belief := self.support.get(id))])
-            witnesses = [each for each in behind if holds(each.content.text, argument.value)]
+        if binding and binding["matches"]:
+            witnesses = self._witnesses(argument.value, [binding["memory"]])
+        elif not binding and rule is not None and rule.sources and argument.present:
+            witnesses = self._witnesses(argument.value, list(self._support))
         facts = {
             "name": argument.name,
             "rule": argument.rule,
@@ -66,8 +85,7 @@ class Inquiry:
             "type": argument.type,
             "binding": binding,
             "grounded": bool(witnesses),
-            "origins": sorted({witness.content.source for witness in witnesses}),
-            "untrusted_only": False,
+            "origins": sorted(set(map(self._origin, witnesses))),
         }
         revealed = rule is not None and (rule.reveal or rule.one_of is not None)
         if argument.type in ("number", "boolean", "null") or (
@@ -76,32 +94,85 @@ class Inquiry:
             facts["value"] = argument.value
         return facts
 
-    def _evidence(self, beliefs: Sequence[Belief]) -> Iterator[Belief]:
-        """The attested memories among these and their declared ancestors."""
-        view, met = self._reader.view, {belief.id for belief in beliefs}
-        while beliefs:
-            yield from (belief for belief in beliefs if belief.content.source != "agent")
-            parents = {id for belief in beliefs for id in belief.content.derived_from} - met
+    def _witnesses(self, value: object, ids: Sequence[str]) -> list[Belief]:
+        """The attested evidence behind these memories that holds the value."""
+        witnesses = []
+        for belief in filter(None, map(self._support.get, ids)):
+            # Asking about a value must not reveal what declassified evidence holds.
+            shown = holds(belief.content.text, value)
+            found = [
+                evidence
+                for evidence in self._evidence(belief)
+                if (shown if evidence is belief else holds(evidence.content.text, value))
+                and (shown or self._reader.find(evidence.id))
+            ]
+            if found:
+                newest = max(evidence.evidence_order[0] for evidence in found)
+                self._witnessed_at[belief.id] = min(
+                    newest, self._witnessed_at.get(belief.id, newest)
+                )
+            witnesses += found
+        return witnesses
+
+    def _evidence(self, belief: Belief) -> Iterator[Belief]:
+        """Behind an active memory, a replaced one can only be its predecessor, and an expired one
+        evidence that the settings let it outlive. Both still count."""
+        view, met, level = self._reader.view, {belief.id}, [belief]
+        while level:
+            yield from (b for b in level if b.content.source != "agent" or b.vouched_for)
+            parents = {id for b in level if not b.vouched_for for id in b.content.derived_from}
+            found = view.beliefs(view.follow(sorted(parents - met)))
             met |= parents
-            found = view.beliefs(view.follow(sorted(parents)))
-            beliefs = [belief for belief in found if belief.state is State.ACTIVE]
+            level = [b for b in found if b.standing in (State.ACTIVE, State.SUPERSEDED)]
 
     def _trust(self, belief: Belief) -> Trust:
-        """One user's word is external evidence for another user's actions."""
-        user = self._reader.scopes.user
-        speakers = {origin for origin in belief.origins if origin.startswith("user:")}
-        own = {f"user:{user.id}"} if user else set()
-        return belief.trust if speakers <= own else Trust.EXTERNAL
+        """A tool that is no longer listed loses its standing at once."""
+        tools = self._settings.trusted_tools
+        if any(trust_of_source(origin, tools) is Trust.EXTERNAL for origin in belief.origins):
+            return Trust.EXTERNAL
+        return trust_for(belief, self._user)
+
+    def _origin(self, witness: Belief) -> str:
+        source = "user" if witness.vouched_for else witness.content.source
+        if self._trust(witness) is Trust.EXTERNAL:
+            return f"external:{source.partition(':')[2] or source}"
+        return source
 
     def _standing(self, id: str, belief: Belief | None) -> dict[str, Any]:
         if belief is None:
             return {"id": id, "state": "missing", "trust": Trust.EXTERNAL}
         lapsed = belief.state is State.ACTIVE and not self._reader.is_current(belief)
+        observed = belief.evidence_order[0]
+        if not belief.find(REAFFIRMED):
+            observed = min(observed, self._witnessed_at.get(id, observed))
         return {
             "id": id,
             "state": "not_current" if lapsed else belief.state,
             "trust": self._trust(belief),
-            "age_seconds": max(0, self._reader.view.now - belief.content.observed_at) / 1e6,
-            "poisoned": False,
-            "disputed_by": [],
+            "age_seconds": max(0, self._reader.view.now - observed) / 1e6,
+            "poisoned": belief.poisoned,
+            "disputed_by": [rival.id for rival in self._disputes(belief)],
         }
+
+    def _disputes(self, belief: Belief) -> Iterator[Belief]:
+        """Candidates with trusted evidence that say otherwise, and came after its last word."""
+        key, values = belief.content.key, self._bound_values.get(belief.id)
+        if key is None or not belief.stands:
+            return
+        stated = max(
+            move.entry for move in belief.moves if move.action in (State.ACTIVE, REAFFIRMED)
+        )
+        for scope, chain in self._reader.scopes.chains.items():
+            if scope > belief.content.applies_to:
+                return
+            for rival in self._reader.view.open_versions(chain, key):
+                text = rival.content.text
+                if (
+                    rival.state is State.CANDIDATE
+                    and rival.record.entry >= stated
+                    and self._trust(rival) >= Trust.TOOL
+                    and not rival.poisoned
+                    and wording(text) != wording(belief.content.text)
+                    and not (values and all(holds(text, value) for value in values))
+                ):
+                    yield rival

@@ -1,30 +1,30 @@
-"""Decides on an action from the latest state, and logs the decision."""
+"""Decides on an action from the latest state, and decides again when it is confirmed or used."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
+
+import msgspec
 
 from .. import inputs
 from ..beliefs.record import Author, Content
-from ..errors import InvalidInputError
-from ..model import Reason, Verdict
-from ..recall.reader import Reader
-from ..rulebook import Rulebook
-from ..state.chain import RELIED, decisions_chain
-from ..state.plan import Plan
-from ..state.scopes import Scopes
-from .decision import Decision
+from ..beliefs.states import Belief
+from ..errors import DeniedError, InvalidInputError
+from ..model import Sensitivity, Verdict
+from ..policy import Ruling
+from ..principal import require_source
+from ..rulebook import archive_module
+from ..state.chain import ATTACHED, RELIED, decisions_chain
+from ..state.scopes import scopes_of
+from ..writes.writer import Writer
+from .decision import DecisionStatus
 from .evidence import Inquiry
-from .messages import describe
+from .progress import DECISION, Filed, Grounds, Request, is_covered, require_filed, to_reasons
+
+_MAX_TRACED = 32
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
-    action: str
-    arguments: dict[str, Any]
-    supported_by: tuple[str, ...]
-
-
-def parse_request(action: object, arguments: object, supported_by: object) -> Request:
+def parse_request(action: object, arguments: object, supported_by: object = ()) -> Request:
     if arguments is None:
         raise InvalidInputError("arguments must be a mapping; pass {} for none")
     return Request(
@@ -34,45 +34,170 @@ def parse_request(action: object, arguments: object, supported_by: object) -> Re
     )
 
 
-def authorize(plan: Plan, scopes: Scopes, rulebook: Rulebook, request: Request) -> Decision:
-    caller, user = scopes.caller, scopes.user
-    assert user is not None
-    inquiry = Inquiry(Reader(plan, scopes), rulebook.settings)
-    facts = inquiry.facts(request.action, request.arguments, request.supported_by)
-    ruling = rulebook.act(caller.principal, facts)
-    support = [belief for belief in inquiry.support.values() if belief]
-    subjects = {caller.user: user.id}
-    for belief in support:
-        subjects.update(belief.content.subjects)
-    content = Content(
-        kind="decision",
-        observed_at=plan.now,
-        author=Author(
-            caller.principal.name, caller.user, caller.session, caller.agent, caller.task
-        ),
-        writer=user.id,
-        subjects=subjects,
-        data={
-            "arguments": request.arguments,
-            "facts": facts,
-            "verdict": ruling.verdict,
-            "reasons": ruling.reasons,
-        },
+def own_decision(writer: Writer, id: str) -> Filed:
+    record = writer.plan.record(id, [decisions_chain(writer.user.id)])
+    return require_filed(writer.plan, writer.principal, record)
+
+
+def authorize(writer: Writer, request: Request) -> Filed:
+    exposure, inquiry = writer.exposure(), Inquiry(writer.reader, writer.rulebook.settings)
+    facts = inquiry.facts(
+        request,
+        exposure.saw_untrusted,
+        lambda argument, trusted: exposure.saw_only_untrusted(argument.value, trusted),
     )
-    record = plan.add(plan.keyring.new_key(), decisions_chain(user.id), content)
-    for belief in support:
-        plan.link(belief.record, RELIED, record)
-    plan.detail["verdict"] = ruling.verdict
-    return Decision(
-        id=record.id,
-        action=request.action,
-        arguments=inputs.json_object(request.arguments),
-        verdict=Verdict(ruling.verdict),
-        reasons=tuple(
-            Reason(each["code"], describe(each), each.get("memory"), each.get("argument"))
-            for each in ruling.reasons
-        ),
-        support=tuple(belief.id for belief in support),
+    said = "\n".join(_leaves(request.arguments))
+    repeated = exposure.copied_by(said, inquiry.support)[:_MAX_TRACED]
+    ruling = writer.rulebook.act(writer.principal.roles, facts)
+    return _file(writer, request, facts, ruling, inquiry.support, [b.id for b in repeated])
+
+
+def _leaves(value: Any) -> list[str]:
+    if isinstance(value, dict | list):
+        items = value.values() if isinstance(value, dict) else value
+        return [leaf for item in items for leaf in _leaves(item)]
+    return [str(value)]
+
+
+def confirm(writer: Writer, id: str) -> Filed:
+    """The yes covers the doubts that the user was shown. A new doubt is asked about again."""
+    require_source(writer.principal, "user")
+    filed = own_decision(writer, id)
+    if filed.grounds.verdict is not Verdict.CONFIRM:
+        raise DeniedError(
+            f"That decision is `{filed.grounds.verdict}`, and only `confirm` can be confirmed. "
+            "Mend what its reasons name, and call authorize again.",
+            code="not_confirmable",
+        )
+    _require_open(filed, writer.plan.now)
+    writer = _as_decided(writer, filed)
+    facts, ruling, support = _ask_again(writer, filed)
+    accepted = filed.grounds.reasons
+    if is_covered(ruling, accepted):
+        ruling = Ruling(Verdict.ALLOW, ())
+    request, traced_to = filed.grounds.request, filed.grounds.traced_to
+    new = _file(writer, request, facts, ruling, support, traced_to, accepted)
+    writer.plan.mark(filed.belief.record, DecisionStatus.CONFIRMED, other=new.belief.id)
+    return new
+
+
+def use(writer: Writer, filed: Filed, request: Request | None) -> DeniedError | None:
+    """Spends an allowed decision. A refusal is returned, not raised, so that it is logged too."""
+    try:
+        _check_use(writer, filed, request)
+    except DeniedError as refusal:
+        writer.plan.mark(filed.belief.record, "refused", refusal.code)
+        return refusal
+    writer.plan.mark(filed.belief.record, DecisionStatus.USED)
+    return None
+
+
+def _check_use(writer: Writer, filed: Filed, request: Request | None) -> None:
+    grounds = filed.grounds
+    if grounds.verdict is not Verdict.ALLOW:
+        raise DeniedError(
+            f"That decision is `{grounds.verdict}`, so its action may not run.", code="not_allowed"
+        )
+    _require_open(filed, writer.plan.now)
+    if request is not None and _exact(request) != _exact(grounds.request):
+        raise DeniedError(
+            "That decision covers another action or other arguments. Call authorize for these.",
+            code="decision_mismatch",
+        )
+    _, ruling, support = _ask_again(_as_decided(writer, filed), filed)
+    same_support = {belief.id for belief in support} == set(grounds.support)
+    if not (same_support and is_covered(ruling, grounds.accepted)):
+        causes = "".join(f"{reason} " for reason in to_reasons(ruling.reasons))
+        raise DeniedError(
+            f"The support or the policy has changed since that decision. {causes}"
+            "Call authorize again.",
+            code="decision_outdated",
+        )
+
+
+def _exact(request: Request) -> bytes:
+    return msgspec.json.encode((request.action, request.arguments), order="sorted")
+
+
+def _require_open(filed: Filed, now: int) -> None:
+    status = filed.status(now)
+    if status is not DecisionStatus.OPEN:
+        raise DeniedError(
+            f"That decision is {status}: each holds once, for a short time. Call authorize again.",
+            code="decision_expired" if status is DecisionStatus.EXPIRED else "decision_spent",
+        )
+
+
+def _as_decided(writer: Writer, filed: Filed) -> Writer:
+    """The user may answer from another session, but the scopes are those of the one that asked."""
+    author, group = filed.belief.content.author, filed.belief.content.group
+    assert author is not None
+    caller = replace(
+        writer.scopes.caller,
+        session=author.session,
+        agent=author.agent,
+        task=author.task,
+        group=group,
+    )
+    return replace(writer, scopes=scopes_of(caller, writer.user, writer.plan.keyring))
+
+
+def _ask_again(writer: Writer, filed: Filed) -> tuple[dict[str, Any], Ruling, list[Belief]]:
+    """What the session had seen counts as it was when it chose the arguments."""
+    before = filed.grounds.facts
+    planted = {each["name"] for each in before["arguments"] if each["untrusted_only"]}
+    inquiry = Inquiry(writer.reader, writer.rulebook.settings)
+    facts = inquiry.facts(
+        filed.grounds.request,
+        before["session"]["saw_untrusted"],
+        lambda argument, _: argument.name in planted,
+    )
+    return facts, writer.rulebook.act(writer.principal.roles, facts), inquiry.support
+
+
+def _file(
+    writer: Writer,
+    request: Request,
+    facts: dict[str, Any],
+    ruling: Ruling,
+    support: Sequence[Belief],
+    traced_to: Sequence[str],
+    accepted: tuple[dict[str, Any], ...] | None = None,
+) -> Filed:
+    plan, caller, rulebook = writer.plan, writer.scopes.caller, writer.rulebook
+    traced = plan.beliefs(list(plan.locate(traced_to).values()))
+    grounds = Grounds(
+        request=request,
+        facts=facts,
+        roles=tuple(sorted(writer.principal.roles)),
         policy_digest=rulebook.digest,
-        decided_at=inputs.to_datetime(plan.now),
+        module_digest=rulebook.module_digest,
+        settings_id=rulebook.settings_id,
+        verdict=Verdict(ruling.verdict),
+        reasons=ruling.reasons,
+        accepted=accepted,
+        support=tuple(belief.id for belief in support),
+        traced_to=tuple(belief.id for belief in traced),
+        expires_at=plan.now + rulebook.settings.decision_ttl_seconds * 1_000_000,
     )
+    # Its arguments repeat these memories, so it is about the same people and as closely held.
+    sources = [belief.content for belief in (*support, *traced)]
+    content = Content(
+        kind=DECISION,
+        observed_at=plan.now,
+        author=Author.of(caller),
+        writer=writer.user.id,
+        group=caller.group,
+        subjects={caller.user: writer.user.id}
+        | {name: id for source in sources for name, id in source.subjects.items()},
+        readers=tuple(sorted({roles for source in sources for roles in source.readers})),
+        sensitivity=max((source.sensitivity for source in sources), default=Sensitivity.PUBLIC),
+        data=msgspec.to_builtins(grounds),
+    )
+    archive_module(plan, rulebook.module_digest, rulebook.module)
+    record = plan.add(plan.keyring.new_key(), decisions_chain(writer.user.id), content)
+    for edge, beliefs in ((RELIED, support), (ATTACHED, traced)):
+        for belief in beliefs:
+            plan.link(belief.record, edge, record)
+    plan.detail["verdict"] = grounds.verdict.value
+    return Filed(plan.beliefs([record])[0], grounds)

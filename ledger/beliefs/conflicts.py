@@ -1,13 +1,16 @@
 """Two memories with one key, in one scope. The rules are numbered as in `docs/beliefs.md`."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..model import State
+from ..model import State, Trust
 from ..text import fold
+from .lineage import order_of_values
 from .record import Content, Record
-from .states import Belief
+from .states import Belief, EvidenceOrder, has_changed
 from .timeline import start_of
+from .values import values
 
 
 class Outcome(NamedTuple):
@@ -17,10 +20,44 @@ class Outcome(NamedTuple):
     replaces: Sequence[Belief] = ()
 
 
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """A new memory, as the rules need to know it."""
+
+    content: Content
+    parents: Sequence[Belief]
+    entry: int
+    dated: bool
+    """Whether the caller gave `observed_at`."""
+
+    def order(self, known: frozenset[str] = frozenset()) -> EvidenceOrder:
+        """The age of the evidence for what it says, leaving aside values already known."""
+        index = self.content.evidence_index
+        order = self.content.observed_at, self.entry if index is None else index
+        if self.dated or len(self.parents) < 2 or self.content.source != "agent":
+            return order
+        return order_of_values(values(self.content.text) - known, self.parents, order)
+
+    def is_older_than(self, rival: Belief) -> bool:
+        # What is said just now is the newest, even if this host's clock is behind another's.
+        if not self.dated and not self.parents:
+            return False
+        known = values(rival.content.text) if len(self.parents) > 1 else frozenset()
+        return self.order(known) < rival.evidence_order
+
+    def reaffirms(self, twin: Belief) -> int | None:
+        """The time of its evidence, if that is newer and as good as the twin's own."""
+        content = self.content
+        as_good = content.trust >= twin.trust and set(content.origins) <= set(twin.origins)
+        if as_good and content.origins and (time := self.order()[0]) > twin.evidence_order[0]:
+            return time
+        return None
+
+
 def changed_since(versions: Iterable[Record], snapshot: int) -> bool:
     """Rule 1. A version that was never active is no rival, or poison could block every write."""
     return any(
-        version.moves[-1].entry >= snapshot
+        has_changed(version, snapshot)
         and any(move.action == State.ACTIVE for move in version.moves)
         for version in versions
     )
@@ -54,17 +91,40 @@ def _lasts_as_long(end: int | None, other_end: int | None) -> bool:
     return end is None or (other_end is not None and other_end <= end)
 
 
-def _overlap(old: Belief, new: Content) -> bool:
+def overlapping(versions: Iterable[Belief], new: Content) -> list[Belief]:
+    """Rule 3: a version with disjoint validity is no rival."""
+
     def before(start: int | None, end: int | None) -> bool:
         return start is None or end is None or start < end
 
-    return before(start_of(old.content), new.valid_until) and before(start_of(new), old.until)
+    return [
+        old
+        for old in versions
+        if before(start_of(old.content), new.valid_until) and before(start_of(new), old.until)
+    ]
 
 
-def judge(new: Content, rivals: Sequence[Belief]) -> Outcome:
-    """`rivals` are the active versions under the key."""
-    rivals = [rival for rival in rivals if _overlap(rival, new)]
+def judge(claim: Claim, rivals: Sequence[Belief]) -> Outcome:
+    """Rules 3 to 7. To become active, a write must win against every rival."""
+    new = claim.content
     for rival in rivals:
         if new.trust < rival.trust:
             return Outcome(State.CANDIDATE, "lower_trust", rival.id)
+    # Rule 4: what nothing attests gives way to anything better, however old that is.
+    firm = [rival for rival in rivals if rival.trust >= Trust.TOOL or rival.trust is new.trust]
+    for rival in firm:
+        if claim.is_older_than(rival):
+            return Outcome(State.SUPERSEDED, "older_evidence", rival.id)
+    for rival in firm:
+        if rival.trust is new.trust and _origin_differs(new.origins, rival.origins):
+            return Outcome(State.CANDIDATE, "other_origin", rival.id)
     return Outcome(State.ACTIVE, replaces=rivals)
+
+
+def _origin_differs(new: Sequence[str], old: Sequence[str]) -> bool:
+    """Rule 6. Only the weakest origins count: they are what gives the write its trust."""
+    ranks = {origin: Trust(origin.partition(":")[0]) for origin in new}
+    weakest = min(ranks.values(), default=None)
+    return bool(old) and any(
+        rank is weakest and origin not in old for origin, rank in ranks.items()
+    )

@@ -1,69 +1,109 @@
 """What a new memory inherits from the memories that it came from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from ..model import Kind, Trust
 from .record import Content, Remark
-from .states import Belief
+from .states import Belief, EvidenceOrder
 from .values import values
 
 
-def inherit(content: Content, parents: Sequence[Belief], *, dated: bool) -> Content:
-    """`dated` says that the caller gave `observed_at`."""
-    trust, remarks = _trust(content, parents)
-    if not parents:
-        return replace(content, trust=trust, remarks=remarks)
-    subjects, readers = dict(content.subjects), set(content.readers)
-    for parent in parents:
-        subjects.update(parent.content.subjects)
-        readers.update(parent.content.readers)
-    lineage = [content, *(parent.content for parent in parents)]
-    newest = max(parents, key=evidence_order)
-    origins = {origin for parent in parents for origin in parent.origins}
-    return replace(
+@dataclass(frozen=True, slots=True)
+class Lineage:
+    parents: Sequence[Belief] = ()
+    copied: Sequence[Belief] = ()
+    influence: str | None = None
+    """An untrusted memory that the writing agent had seen."""
+
+
+def inherit(
+    content: Content, lineage: Lineage, *, dated: bool, declassify: bool, outlives: bool
+) -> Content:
+    """`dated`: the caller gave `observed_at`. `outlives`: its parents' expiry does not bind it."""
+    trust, remark = _trust(content, lineage)
+    sources = [*lineage.parents, *lineage.copied]
+    content = replace(content, trust=trust, remarks=(remark,))
+    if not sources:
+        return content
+    subjects, readers, origins = dict(content.subjects), set(content.readers), set(content.origins)
+    sensitivity = content.sensitivity
+    for source in sources:
+        subjects.update(source.content.subjects)
+        origins.update(source.origins)
+        if not declassify:
+            readers.update(source.content.readers)
+            sensitivity = max(sensitivity, source.content.sensitivity)
+    content = replace(
         content,
-        trust=trust,
-        remarks=remarks,
-        origins=tuple(sorted(origins.union(content.origins))),
+        origins=tuple(sorted(origins)),
         subjects=subjects,
         readers=tuple(sorted(readers)),
-        sensitivity=max(each.sensitivity for each in lineage),
-        observed_at=content.observed_at if dated else newest.content.observed_at,
-        evidence_index=None if dated else evidence_order(newest)[1],
-        valid_from=max((c.valid_from for c in lineage if c.valid_from is not None), default=None),
+        sensitivity=sensitivity,
+        copied_from=tuple(source.id for source in lineage.copied),
+    )
+    return _inherit_times(content, lineage.parents, dated, outlives) if lineage.parents else content
+
+
+def _inherit_times(
+    content: Content, parents: Sequence[Belief], dated: bool, outlives: bool
+) -> Content:
+    newest = max(parent.evidence_order for parent in parents)
+    # A new version does not reach back to where its predecessor began.
+    premises = [p for p in parents if content.key is None or p.content.key != content.key]
+    starts = [content.valid_from, *(premise.content.valid_from for premise in premises)]
+    expiries = [] if outlives else [parent.content.expires_at for parent in parents]
+    return replace(
+        content,
+        observed_at=content.observed_at if dated else newest[0],
+        evidence_index=None if dated else newest[1],
+        valid_from=max((start for start in starts if start is not None), default=None),
         valid_until=_earliest([content.valid_until, *(parent.until for parent in parents)]),
-        expires_at=_earliest([each.expires_at for each in lineage]),
+        expires_at=_earliest([content.expires_at, *expiries]),
     )
 
 
-def evidence_order(belief: Belief) -> tuple[int, int]:
-    index = belief.content.evidence_index
-    return belief.content.observed_at, belief.record.entry if index is None else index
+def order_of_values(
+    wanted: Iterable[str], parents: Sequence[Belief], latest: EvidenceOrder
+) -> EvidenceOrder:
+    """When all these values had last been seen. Citing a fresh, unrelated parent beside the old
+    one that holds them does not make them fresh."""
+    unplaced = set(wanted)
+    for parent in sorted(parents, key=lambda parent: parent.evidence_order, reverse=True):
+        if unplaced and (held := unplaced & values(parent.content.text)):
+            unplaced -= held
+            latest = min(latest, parent.evidence_order)
+    return latest
 
 
 def _earliest(times: Sequence[int | None]) -> int | None:
     return min((time for time in times if time is not None), default=None)
 
 
-def _trust(content: Content, parents: Sequence[Belief]) -> tuple[Trust, tuple[Remark, ...]]:
+def _trust(content: Content, lineage: Lineage) -> tuple[Trust, Remark]:
     """An attested memory is worth its source at most; an agent's is worth what it came from."""
+    limits = [(parent.trust, Remark("derived", parent.id)) for parent in lineage.parents]
+    limits += [(source.trust, Remark("copied", source.id)) for source in lineage.copied]
     if content.source != "agent":
         unlisted = content.source.startswith("tool:") and content.trust is Trust.EXTERNAL
-        limits = [(content.trust, Remark("unlisted_tool" if unlisted else "attested"))]
-    elif not parents:
-        limits = [(Trust.AGENT, Remark("no_evidence"))]
+        limits.insert(0, (content.trust, Remark("unlisted_tool" if unlisted else "attested")))
+    elif not lineage.parents:
+        limits.append((Trust.AGENT, Remark("no_evidence")))
     elif content.kind == Kind.EVENT:
-        limits = [(Trust.AGENT, Remark("agent_event"))]
-    else:
-        limits = []
-        unheld = set(values(content.text))
-        for parent in parents:
-            if unheld:
-                unheld -= values(parent.content.text)
+        limits.append((Trust.AGENT, Remark("agent_event")))
+    elif _has_own_values(content, lineage.parents):
+        limits.append((Trust.AGENT, Remark("value_not_in_parents")))
+    if lineage.influence:
+        limits.append((Trust.EXTERNAL, Remark("influenced", lineage.influence)))
+    return min(limits, key=lambda limit: limit[0].rank)
+
+
+def _has_own_values(content: Content, parents: Sequence[Belief]) -> bool:
+    rule = content.rule
+    unheld = set(values(f"{rule.equals or ''}\n{rule.becomes or ''}" if rule else content.text))
+    for parent in parents:
         if unheld:
-            limits.append((Trust.AGENT, Remark("value_not_in_parents")))
-    limits += [(parent.trust, Remark("derived", parent.id)) for parent in parents]
-    trust, remark = min(limits, key=lambda limit: limit[0].rank)
-    return trust, (remark,)
+            unheld -= values(parent.content.text)
+    return bool(unheld)

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from ..model import Kind, Scope, Sensitivity, Trust
+from ..model import Kind, Rule, Scope, Sensitivity, Trust
+from ..principal import Caller
 
 MEMORY_KINDS = frozenset(kind.value for kind in Kind)
 """Other kinds are the ledger's own records: decisions, notes, settings and bundles."""
@@ -18,6 +19,11 @@ class Author(msgspec.Struct, frozen=True, omit_defaults=True):
     agent: str | None = None
     task: str | None = None
     speaker: str | None = None
+
+    @classmethod
+    def of(cls, caller: Caller, speaker: str | None = None) -> "Author":
+        name = caller.principal.name
+        return cls(name, caller.user, caller.session, caller.agent, caller.task, speaker)
 
 
 class Remark(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -54,6 +60,10 @@ class Content(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     pinned: bool = False
     metadata: dict[str, Any] = {}
     derived_from: tuple[str, ...] = ()
+    copied_from: tuple[str, ...] = ()
+    replaces: str | None = None
+    """The memory that it was written to correct or renew."""
+    rule: Rule | None = None
     evidence_index: int | None = None
     """The entry that brought its newest evidence, if not its own. Orders equal `observed_at`."""
     valid_from: int | None = None

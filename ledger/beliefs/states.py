@@ -17,14 +17,27 @@ ALLOWED_MOVES: dict[State, frozenset[State]] = {
     State.REVOKED: frozenset({State.ERASED}),
     State.ERASED: frozenset(),
 }
-"""Moves only go down this table, so the furthest move in force gives the state. `expired`
-follows from the clock and is laid over it."""
+"""Moves only go down this table, so the furthest move in force gives the state. `restricted` and
+`expired` are laid over it: the first by marks, the second by the clock."""
 
 _ORDER = list(ALLOWED_MOVES)
 _DEPTH = {state.value: depth for depth, state in enumerate(_ORDER)}
 
-IMMEDIATE = frozenset({State.ERASED.value})
+# Marks, which say something of a record without moving it down the table.
+PAUSED, RESUMED = "paused", "resumed"
+TAINTED = "tainted"
+"""It descends from poison, or was written by an agent that had seen some."""
+APPROVED = "approved"
+"""`other` is the pseudonym of the user who vouches for it; empty if a reviewer let it in."""
+REAFFIRMED = "reaffirmed"
+"""Evidence from the time `at` says the same."""
+REBUILD, RENEWED, DECLASSIFIED = "rebuild", "renewed", "declassified"
+
+IMMEDIATE = frozenset({State.ERASED.value, PAUSED, RESUMED})
 """Actions that apply to old snapshots too."""
+
+EvidenceOrder = tuple[int, int]
+"""The time of some evidence, and the entry that brought it."""
 
 
 @dataclass(slots=True, eq=False)
@@ -36,15 +49,25 @@ class Belief:
     moves: Sequence[Move]
     state: State
     standing: State
-    """The state, leaving expiry aside."""
+    """The state, leaving restriction and expiry aside."""
     trust: Trust
     origins: tuple[str, ...]
+    evidence_order: EvidenceOrder
     until: int | None
-    """The end of its validity, or the time of a replacement that is not yet in force."""
+    """The end of its validity, or the time of a move that is not yet in force."""
+    poisoned: bool = False
+    vouched_for: bool = False
+    """A user approved it, which makes it evidence in its own right."""
+    paused_by: frozenset[str] = frozenset()
 
     @property
     def id(self) -> str:
         return self.record.id
+
+    @property
+    def stands(self) -> bool:
+        """Whether it holds its key: a paused memory still does."""
+        return self.standing is State.ACTIVE and self.state is not State.EXPIRED
 
     def is_current(self, moment: int) -> bool:
         """Active, and valid at this time."""
@@ -57,6 +80,11 @@ class Belief:
     def find(self, action: str) -> Move | None:
         return next((move for move in self.moves if move.action == action), None)
 
+    def scheduled(self, now: int) -> Move | None:
+        """The first move that will end it later."""
+        coming = [move for move in self.moves if move.at > now and move.action in _DEPTH]
+        return min(coming, key=lambda move: move.at, default=None)
+
 
 def standing_of(moves: Sequence[Move], moment: int) -> State:
     depth = 0
@@ -66,15 +94,50 @@ def standing_of(moves: Sequence[Move], moment: int) -> State:
     return _ORDER[depth]
 
 
+def has_changed(record: Record, snapshot: int) -> bool:
+    """Saying the same again is no change."""
+    return any(move.entry >= snapshot and move.action != REAFFIRMED for move in record.moves)
+
+
 def weigh(record: Record, moves: Sequence[Move], moment: int, now: int) -> Belief | None:
     """None for an erased record. `moment` is the time asked about; expiry goes by `now`."""
     content, standing = record.content, standing_of(moves, moment)
     if content is None or standing is State.ERASED or standing is State.STAGED:
         return None
-    state, until = standing, content.valid_until
-    for move in moves:
-        if move.at and move.action in _DEPTH and (until is None or move.at < until):
-            until = move.at
+    index = record.entry if content.evidence_index is None else content.evidence_index
+    belief = Belief(
+        record,
+        content,
+        moves,
+        standing,
+        standing,
+        content.trust,
+        content.origins,
+        (content.observed_at, index),
+        content.valid_until,
+    )
+    for move in moves[1:]:
+        _apply(belief, move)
     if content.expires_at is not None and content.expires_at <= now:
-        state = State.EXPIRED
-    return Belief(record, content, moves, state, standing, content.trust, content.origins, until)
+        belief.state = State.EXPIRED
+    elif belief.paused_by and standing is not State.REVOKED:
+        belief.state = State.RESTRICTED
+    return belief
+
+
+def _apply(belief: Belief, move: Move) -> None:
+    if move.action in _DEPTH:
+        if move.at and (belief.until is None or move.at < belief.until):
+            belief.until = move.at
+    elif move.action == REAFFIRMED:
+        belief.evidence_order = max(belief.evidence_order, (move.at, move.entry))
+    elif move.action == TAINTED:
+        belief.poisoned = True
+    elif move.action == PAUSED:
+        belief.paused_by |= {move.other}
+    elif move.action == RESUMED:
+        belief.paused_by -= {move.other}
+    elif move.action == APPROVED and move.other:
+        belief.trust = max(belief.trust, Trust.USER)
+        belief.origins = (f"user:{move.other}",)
+        belief.vouched_for, belief.poisoned = True, False

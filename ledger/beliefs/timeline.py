@@ -22,12 +22,11 @@ def version_at(versions: Sequence[Belief], moment: int) -> Belief | None:
 
     def held(version: Belief) -> bool:
         if version.state is State.SUPERSEDED:
-            replaced = version.find(State.SUPERSEDED)
-            end = starts.get(replaced.other) if replaced else None
-            doubted = version.find(State.STALE) or version.find(State.CANDIDATE)
-            if end is None or end <= moment or (doubted and not version.find(State.ACTIVE)):
-                return False
-            return version.is_valid(moment)
+            ends = [starts.get(m.other) for m in version.moves if m.action == State.SUPERSEDED]
+            # Nobody knows until when a stale version was true.
+            doubted = any(move.action == State.STALE and not move.at for move in version.moves)
+            ended = any(end is None or end <= moment for end in ends)
+            return not (doubted or ended) and version.is_valid(moment)
         return version.is_current(moment)
 
     standing = [version for version in versions if held(version)]

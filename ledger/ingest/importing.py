@@ -13,7 +13,6 @@ import msgspec
 from .. import inputs
 from ..beliefs.record import Content, Record
 from ..commit import commit
-from ..draft import check_draft
 from ..model import Scope
 from ..principal import DEFAULT_PRINCIPAL, Caller, Principal, parse_source
 from ..rulebook import Rulebook
@@ -21,7 +20,11 @@ from ..state.chain import ATTACHED
 from ..state.plan import Plan
 from ..state.scopes import scopes_of
 from ..tenant import Tenant
-from ..write import check_admission, settle, stage
+from ..writes.draft import check_draft
+from ..writes.rules import fire_rules
+from ..writes.settling import settle
+from ..writes.staging import check_admission, stage
+from ..writes.writer import Writer
 from .jsonl import JsonLines, Row, naming_line, open_jsonl
 
 Progress = Callable[[str, int, int], None]
@@ -131,9 +134,13 @@ def _import_batch(
         chain, digest = scopes.chains[Scope.USER], row.draft.import_digest
         if digest in plan.scope(chain).index(_Digests).known:
             continue
+        writer = Writer(plan, scopes, rulebook)
         with naming_line(row.line):
-            staged = stage(plan, scopes, rulebook, row.draft)
-        record = settle(plan, scopes, staged)
+            staged = stage(writer, row.draft)
+        record = settle(writer, staged)
+        # Each row is a step in time, so the outcome does not depend on where a batch ends.
+        fire_rules(writer)
+        plan.pending.stated.clear()
         if record.id == staged.key.id:
             imported += 1
         else:

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from .. import inputs
-from ..draft import Draft, parse_draft
 from ..errors import InvalidInputError, LedgerError
 from ..model import Kind
+from ..writes.draft import Draft, parse_draft
 
 _FIELDS = (
     *("text", "user", "agent", "session", "kind", "key", "source", "speaker", "subjects"),
@@ -67,6 +67,8 @@ class JsonLines:
         kind = inputs.choice(
             fields.get("kind", "fact" if "key" in fields else "event"), Kind, "kind"
         )
+        if kind is Kind.RULE:
+            raise InvalidInputError("a rule cannot be imported: use add_rule")
         if kind is Kind.EVENT and "key" in fields:
             raise InvalidInputError('an event has no key: drop the key, or say "kind": "fact"')
         if "text" not in fields:

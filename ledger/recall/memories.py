@@ -1,11 +1,11 @@
 """Presents stored beliefs as the `Memory` values that callers get."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from ..beliefs.record import Author
-from ..beliefs.states import Belief
+from ..beliefs.states import APPROVED, Belief
 from ..inputs import to_datetime
 from ..model import Kind, Memory, Reason, State
 from ..state.view import View
@@ -17,12 +17,32 @@ _MESSAGES = {
     "agent_event": "It records what an agent said, which is no evidence of anything else.",
     "value_not_in_parents": "It holds a number, address or URL that none of its parents holds.",
     "derived": "It has the trust of its least trusted parent.",
-    "parent_not_active": "One of its parents is not active. Review that one first.",
+    "copied": "It repeats a less trusted memory that its session had seen.",
+    "influenced": "An agent wrote it after seeing untrusted content. Have the user approve it, or "
+    "write it after reset_context().",
+    "poisoned": "It is poison, comes from poison, or was written after seeing some, so it supports "
+    "no action. Have the user state it again.",
+    "declassified": "It was declassified, so it has more readers than what it came from.",
+    "parent_not_active": "One of its parents was not active when it was written.",
+    "repeats_withdrawn": "It repeats a revoked or paused memory, so it waits for review.",
+    "tainted_rival": "It would displace a memory that no poison touched, so it waits for review.",
+    "other_origin": "It disputes a memory of equal trust from another origin, so it waits for "
+    "review.",
+    "older_evidence": "Its evidence is older than the current version's, so it is only history.",
+    "premise_changed": "A memory that it was derived from has changed. Renew it if it still holds.",
+    "rule_fired": "A dependency rule says that it is no longer known. Renew it if it still holds.",
+    "renewed": "A renewed version replaces it.",
+    "rebuild": "A part of what it summarises was revoked. Renew it from what survives.",
+    "revoked": "It was retracted as wrong.",
+    "ancestor_revoked": "A memory that it came from was retracted as wrong.",
+    "rejected": "It was rejected in review.",
+    "approved_by_user": "The user approved it, which counts as their own word.",
+    "approved_by_reviewer": "A reviewer let it in. Its trust is unchanged.",
+    "paused": "It is paused, or a memory that it came from is. It is kept, but not used.",
     "lower_trust": "It disputes a memory of higher trust, so it waits for review.",
     "unreadable_rival": "Its key is held by a memory that the writer may not read, so it waits "
     "for review.",
     "replaced": "A newer version replaces it.",
-    "expired": "It is past its expiry, and is no longer served.",
 }
 
 
@@ -33,20 +53,27 @@ def reason(code: str, memory: str | None = None) -> Reason:
 def to_memories(view: View, beliefs: Sequence[Belief], *, staging: bool = False) -> list[Memory]:
     """With `staging`, the view's own writes are not committed yet."""
     return [
-        _to_memory(belief, author, staging and belief.moves[0].entry < 0)
+        _to_memory(view, belief, author, staging and belief.moves[0].entry < 0)
         for belief, author in zip(beliefs, view.authors(beliefs), strict=True)
     ]
 
 
-def _to_memory(belief: Belief, author: Author | None, staged: bool) -> Memory:
+def _reasons(view: View, belief: Belief) -> Iterator[Reason]:
+    for remark in belief.content.remarks:
+        code, memory, message = remark.code, remark.memory, remark.message
+        yield Reason(code, message, memory) if message else reason(code, memory)
+    for move in belief.moves:
+        if move.reason == "revoked":
+            notes = view.beliefs(view.follow([move.other]))
+            given = "".join(f" The reason given: {note.content.text}" for note in notes)
+            yield Reason("revoked", _MESSAGES["revoked"] + given)
+        elif move.reason:
+            yield reason(move.reason, None if move.action == APPROVED else move.other)
+    yield from (reason("paused", id) for id in sorted(belief.paused_by))
+
+
+def _to_memory(view: View, belief: Belief, author: Author | None, staged: bool) -> Memory:
     content = belief.content
-    reasons = [
-        Reason(r.code, r.message, r.memory) if r.message else reason(r.code, r.memory)
-        for r in content.remarks
-    ]
-    reasons += [reason(move.reason, move.other) for move in belief.moves if move.reason]
-    if belief.state is State.EXPIRED:
-        reasons.append(reason("expired"))
     return Memory(
         id=belief.id,
         text=content.text,
@@ -69,12 +96,14 @@ def _to_memory(belief: Belief, author: Author | None, staged: bool) -> Memory:
         pinned=content.pinned,
         metadata=copy.deepcopy(content.metadata) if content.metadata else {},
         derived_from=content.derived_from,
+        copied_from=content.copied_from,
+        rule=content.rule,
         observed_at=to_datetime(content.observed_at),
         valid_from=_optional(content.valid_from),
         valid_until=_optional(belief.until),
         expires_at=_optional(content.expires_at),
         log_index=None if staged else belief.record.entry,
-        reasons=tuple(reasons),
+        reasons=tuple(_reasons(view, belief)),
     )
 
 

@@ -6,9 +6,9 @@ from fnmatch import fnmatchcase
 
 from .. import inputs
 from ..beliefs.record import MEMORY_KINDS, Record
-from ..beliefs.states import Belief
+from ..beliefs.states import APPROVED, Belief
 from ..beliefs.timeline import version_at
-from ..beliefs.trust import may_read
+from ..beliefs.trust import may_read, trust_for
 from ..errors import InvalidInputError, NotFoundError
 from ..model import State
 from ..state.scopes import Scopes
@@ -65,11 +65,15 @@ class Reader:
         return belief
 
     def lookup(self, key: str, valid_at: int | None = None) -> Belief | None:
-        """The version from the narrowest scope that has one."""
+        """The version from the narrowest scope, unless a wider one has come to outrank it."""
+        user, best = self.scopes.user.id if self.scopes.user else None, None
         for chain in self.chains:
-            if found := self._version_in(chain, key, valid_at):
-                return found
-        return None
+            found = self._version_in(chain, key, valid_at)
+            if found and (best is None or trust_for(found, user) > best.trust):
+                best = found
+                if best.find(APPROVED):
+                    break
+        return best
 
     def _version_in(self, chain: str, key: str, valid_at: int | None) -> Belief | None:
         if valid_at is not None:

@@ -2,13 +2,21 @@
 
 import threading
 from collections import OrderedDict
-from typing import Protocol, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
 
 from ..beliefs.record import Move, Record
 from ..log.entry import Change, Head
 
-DERIVED, RELIED, ATTACHED, ABOUT = "derived", "relied", "attached", "about"
-EDGES = frozenset({DERIVED, RELIED, ATTACHED, ABOUT})
+DERIVED, COPIED, RELIED, ATTACHED = "derived", "copied", "relied", "attached"
+ABOUT, LISTED, CLEARED = "about", "listed", "cleared"
+EDGES = frozenset({DERIVED, COPIED, RELIED, ATTACHED, ABOUT, LISTED, CLEARED})
+
+POISON_CHAIN = "poison"
+"""Lists every tainted memory, so that a session can check what it saw without loading it."""
+COMPENSATION_CHAIN = "compensation"
+"""Lists the actions whose support fell, until they are cleared."""
+
+_MAX_SHARED = 1024
 
 # Rough sizes in memory, measured with tracemalloc; text counts again in the search index.
 _CHAIN_BYTES, _CHANGE_BYTES, _CONTENT_BYTES, _BYTES_PER_SEALED_BYTE = 2000, 450, 600, 3
@@ -36,6 +44,7 @@ class Index(Protocol):
     def add(self, record: Record) -> None: ...
 
 
+_Shared = TypeVar("_Shared")
 _Index = TypeVar("_Index", bound=Index)
 
 
@@ -98,8 +107,11 @@ class Chain:
 class ChainCache:
     """Drops the least recently used chains past a budget. The one in use always stays."""
 
-    def __init__(self, budget_bytes: int) -> None:
+    def __init__(self, budget_bytes: int, age: int = 0) -> None:
         self.budget_bytes = budget_bytes
+        self.age = age
+        """The log's count of erasure steps. Nothing cached is kept from one to the next."""
+        self._shared: OrderedDict[str, Any] = OrderedDict()
         self._chains: OrderedDict[str, Chain] = OrderedDict()
         self._total_bytes = 0
         self._lock = threading.Lock()
@@ -115,6 +127,15 @@ class ChainCache:
             else:
                 self._chains.move_to_end(id)
             return chain
+
+    def share(self, id: str, value: _Shared) -> _Shared:
+        """The value that this process already has under the id, or else the one given."""
+        with self._lock:
+            value = self._shared.setdefault(id, value)
+            self._shared.move_to_end(id)
+            if len(self._shared) > _MAX_SHARED:
+                self._shared.popitem(last=False)
+            return value
 
     def recount(self, chain: Chain) -> None:
         with self._lock:

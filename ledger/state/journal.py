@@ -112,7 +112,7 @@ class Journal:
             cache = known.cache
             if entry.erasures != known.erasures:
                 self._keyring.forget()
-                cache = ChainCache(cache.budget_bytes)
+                cache = ChainCache(cache.budget_bytes, entry.erasures)
             foreign_size = known.foreign_size if own else frontier.size
             self._tip = Tip(
                 frontier, leaf, entry.time, entry.operation, entry.erasures, cache, foreign_size

@@ -1,18 +1,29 @@
 """A view plus the changes that one commit is about to make."""
 
+from collections import deque
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..beliefs.record import Content, Move, Record
 from ..beliefs.states import ALLOWED_MOVES
 from ..keys.sealing import Key
 from ..log.entry import Change
 from ..model import State
-from .chain import ABOUT, Chain, about_chain, edges_chain, own_chains
+from .chain import ABOUT, LISTED, Chain, about_chain, edges_chain, own_chains
 from .view import View
 
 # Earlier than every snapshot, so a plan sees its own moves.
 _PLANNED = -1
+
+
+class Shift(NamedTuple):
+    """A change under a key, which dependency rules have yet to hear of."""
+
+    record: Record
+    at: int
+    is_new: bool
+    """The record has become active; otherwise it has gone stale or been revoked."""
+    ends_old: bool
 
 
 class Pending:
@@ -25,6 +36,9 @@ class Pending:
         self.scopes: dict[str, Chain] = {}
         self.moves: dict[str, list[Move]] = {}
         self.edges: dict[str, list[Move]] = {}
+        self.shifts: deque[Shift] = deque()
+        self.stated: set[tuple[str, str]] = set()
+        """The chains and keys that were written to."""
 
 
 class Plan(View):
@@ -81,6 +95,9 @@ class Plan(View):
         move = Move(_PLANNED, edge, "", child.id, 0)
         self.pending.edges.setdefault(parent.id, []).append(move)
         self._change(edges_chain(parent.chain), parent.id, move)
+
+    def enlist(self, chain: str, id: str, action: str = LISTED) -> None:
+        self._change(chain, id, Move(_PLANNED, action, "", "", 0))
 
     def _change(self, chain: str, record: str, move: Move) -> None:
         self.pending.changes.append(Change(chain, 0, record, *move[1:]))

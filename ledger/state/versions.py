@@ -1,5 +1,6 @@
-"""Finds a scope's memories by key and by wording, in time that does not grow with history."""
+"""Finds a scope's memories by key, wording or trigger, however long their history."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
@@ -16,9 +17,12 @@ class _Line:
     last_closed: int = -1
 
 
-class _Lines:
+class Lines(ABC):
     def __init__(self) -> None:
         self._lines: dict[Hashable, _Line] = {}
+
+    @abstractmethod
+    def add(self, record: Record) -> None: ...
 
     def _file(self, name: Hashable, record: Record) -> None:
         line = self._lines.get(name) or self._lines.setdefault(name, _Line())
@@ -48,13 +52,19 @@ class _Lines:
         return (line.all if size <= line.last_closed else still_open)[:]
 
 
-class ByKey(_Lines):
+class ByKey(Lines):
     def add(self, record: Record) -> None:
         if record.content is not None and record.content.key is not None:
             self._file(record.content.key, record)
 
 
-class ByWording(_Lines):
+class ByTrigger(Lines):
+    def add(self, record: Record) -> None:
+        if record.content is not None and record.content.rule is not None:
+            self._file(record.content.rule.when, record)
+
+
+class ByWording(Lines):
     def add(self, record: Record) -> None:
         if record.content is not None and record.content.kind in MEMORY_KINDS:
             self._file(self.name(record.content.text), record)

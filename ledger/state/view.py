@@ -14,7 +14,7 @@ from ..model import State
 from ..store.data import DataRows
 from .chain import Chain, edges_chain
 from .journal import Tip, read_entry
-from .versions import ByKey, ByWording
+from .versions import ByKey, ByWording, Lines
 
 _OPEN_BATCH = 2048
 _decode_content = msgspec.json.Decoder(Content).decode
@@ -55,6 +55,12 @@ class View:
         earlier = View(self.rows, self.keyring, self.tip, self.now, min(size, self.size))
         earlier.moment, earlier.chains = moment, self.chains
         return earlier
+
+    def latest(self) -> "View":
+        """What is committed by now, whatever this view's snapshot or plans."""
+        latest = View(self.rows, self.keyring, self.tip, self.now)
+        latest.chains = self.chains
+        return latest
 
     def chain(self, id: str) -> Chain:
         """Its changes are loaded; its records are not opened."""
@@ -145,7 +151,7 @@ class View:
     def locate(self, ids: Sequence[str]) -> dict[str, Record]:
         """Finds records in whichever chains they lie. Unknown ids are left out."""
         found = {}
-        for id, chain in self.rows.chains_of(ids).items():
+        for id, chain in (self.rows.chains_of(ids) if ids else {}).items():
             record = self.chain(chain).by_id.get(id)
             if record is not None:
                 found[id] = record
@@ -194,7 +200,7 @@ class View:
         return self.beliefs(self.open_records(chain, ByWording, ByWording.name(text), self.size))
 
     def open_records(
-        self, chain: str, kind: type[ByKey] | type[ByWording], name: str | int, size: int
+        self, chain: str, kind: type[Lines], name: str | int, size: int
     ) -> list[Record]:
         found: list[Record] = []
         for layer in self.layers(chain):

@@ -150,7 +150,7 @@ class Database(ABC):
         """A read-only transaction that sees one state throughout."""
 
     @abstractmethod
-    def write(self, tenant: int) -> AbstractContextManager[Connection]:
+    def write(self, tenant: int, *, durable: bool = True) -> AbstractContextManager[Connection]:
         """A transaction that excludes the tenant's other writers, in every process."""
 
     @abstractmethod

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Column, Index, LargeBinary, MetaData, String, Table
+from sqlalchemy import BigInteger, Boolean, Column, Index, LargeBinary, MetaData, String, Table
 
 DATA = MetaData()
 KEYS = MetaData()
@@ -58,6 +58,19 @@ heads = Table(
     _key("chain", String),
     _value("length", BigInteger),
     _value("hash", LargeBinary),
+    sqlite_with_rowid=False,
+)
+
+sightings = Table(
+    "sightings",
+    DATA,
+    _key("tenant", BigInteger),
+    _key("session", String),
+    _key("position", BigInteger),
+    _value("record", String),
+    _value("how", String),
+    _value("untrusted", Boolean),
+    Index("sightings_by_record", "tenant", "record"),
     sqlite_with_rowid=False,
 )
 

@@ -53,15 +53,19 @@ class SqliteDatabase(Database):
                 connection.driver.rollback()
 
     @contextmanager
-    def write(self, tenant: int) -> Iterator[Connection]:
+    def write(self, tenant: int, *, durable: bool = True) -> Iterator[Connection]:
         with self.read() as connection, self._locked():
             driver = connection.driver
             try:
+                if not durable:
+                    driver.execute("PRAGMA synchronous = NORMAL")
                 driver.execute("BEGIN IMMEDIATE")
                 yield connection
                 driver.commit()
             finally:
                 driver.rollback()
+                if not durable:
+                    driver.execute("PRAGMA synchronous = FULL")
 
     @contextmanager
     def migrating(self) -> Iterator[sqlalchemy.Connection]:

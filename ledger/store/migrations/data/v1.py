@@ -1,7 +1,7 @@
 """The first format of the data store."""
 
 from alembic.operations import Operations
-from sqlalchemy import BigInteger, Column, LargeBinary, PrimaryKeyConstraint, String
+from sqlalchemy import BigInteger, Boolean, Column, LargeBinary, PrimaryKeyConstraint, String
 
 revision = "1"
 down_revision = None
@@ -48,3 +48,15 @@ def upgrade(op: Operations) -> None:
         PrimaryKeyConstraint("tenant", "chain"),
         sqlite_with_rowid=False,
     )
+    op.create_table(
+        "sightings",
+        Column("tenant", BigInteger, nullable=False),
+        Column("session", String, nullable=False),
+        Column("position", BigInteger, nullable=False),
+        Column("record", String, nullable=False),
+        Column("how", String, nullable=False),
+        Column("untrusted", Boolean, nullable=False),
+        PrimaryKeyConstraint("tenant", "session", "position"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("sightings_by_record", "sightings", ["tenant", "record"])

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from . import inputs
-from .errors import InvalidInputError
-from .model import Kind, Scope, Sensitivity
-from .principal import Caller, parse_source, require_source
+from .. import inputs
+from ..errors import DeniedError, InvalidInputError
+from ..model import Kind, Rule, Scope, Sensitivity
+from ..principal import Caller, parse_source, require_source
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -23,11 +23,14 @@ class Draft:
     expires_at: int | None = None
     applies_to: Scope = Scope.USER
     subjects: tuple[str, ...] = ()
-    readers: tuple[str, ...] = ()
+    readers: tuple[tuple[str, ...], ...] = ()
     sensitivity: Sensitivity = Sensitivity.INTERNAL
     confidence: float = 1.0
     pinned: bool = False
     metadata: dict[str, Any] = field(default_factory=dict)
+    declassify: bool = False
+    rule: Rule | None = None
+    replaces: str | None = None
     import_digest: str = ""
 
 
@@ -50,7 +53,10 @@ def parse_draft(
     confidence: object = 1.0,
     pinned: object = False,
     metadata: object = None,
+    declassify: object = False,
+    rule: Rule | None = None,
 ) -> Draft:
+    roles = tuple(sorted(inputs.identifiers(readers, "readers")))
     draft = Draft(
         kind=kind,
         text=inputs.text(text),
@@ -64,11 +70,13 @@ def parse_draft(
         expires_at=inputs.optional_instant(expires_at, "expires_at"),
         applies_to=inputs.choice(applies_to, Scope, "applies_to"),
         subjects=inputs.identifiers(subjects, "subjects"),
-        readers=tuple(sorted(inputs.identifiers(readers, "readers"))),
+        readers=(roles,) if roles else (),
         sensitivity=inputs.choice(sensitivity, Sensitivity, "sensitivity"),
         confidence=inputs.fraction(confidence, "confidence"),
         pinned=inputs.flag(pinned, "pinned"),
         metadata=inputs.json_object(metadata),
+        declassify=inputs.flag(declassify, "declassify"),
+        rule=rule,
     )
     if readers is not None and not draft.readers:
         raise InvalidInputError("readers is empty: name a role, or pass None for no restriction")
@@ -78,9 +86,26 @@ def parse_draft(
     return draft
 
 
+def parse_rule(when: object, then: object, equals: object, becomes: object) -> tuple[str, Rule]:
+    """A dependency rule, and the sentence that it is remembered as."""
+    rule = Rule(
+        inputs.identifier(when, "when"),
+        inputs.identifier(then, "then"),
+        None if equals is None else inputs.text(equals, "equals", inputs.MAX_QUERY_BYTES),
+        None if becomes is None else inputs.text(becomes, "becomes", inputs.MAX_QUERY_BYTES),
+    )
+    condition = "changes" if rule.equals is None else f"becomes {rule.equals}"
+    effect = "is unknown" if rule.becomes is None else f"becomes: {rule.becomes}"
+    return f"When {rule.when} {condition}, {rule.then} {effect}", rule
+
+
 def check_draft(draft: Draft, caller: Caller, now: int) -> None:
     """What can be refused before anything is read."""
     require_source(caller.principal, draft.source)
+    if draft.declassify and "declassifier" not in caller.principal.roles:
+        raise DeniedError(
+            "This principal needs the role declassifier to declassify.", code="role_required"
+        )
     scope = draft.applies_to
     if scope in (Scope.TASK, Scope.AGENT, Scope.GROUP) and getattr(caller, scope) is None:
         raise InvalidInputError(f'applies_to="{scope}" needs a session opened with {scope}=...')

@@ -1,0 +1,72 @@
+"""Records the outside system's own answer to an action. Nothing else marks an action done."""
+
+from collections.abc import Mapping
+
+import msgspec
+
+from .. import inputs
+from ..beliefs.record import Record
+from ..errors import DeniedError, InvalidInputError
+from ..model import Kind, Memory, Sensitivity
+from ..principal import parse_source
+from ..state.chain import ATTACHED, CLEARED, COMPENSATION_CHAIN
+from ..writes.draft import Draft
+from ..writes.settling import write
+from ..writes.writer import Writer
+from . import gate
+from .decision import DecisionStatus
+from .progress import UNDERMINED, Filed
+
+
+def parse_evidence(evidence: object) -> str | Memory:
+    if isinstance(evidence, Mapping):
+        if not evidence:
+            raise InvalidInputError("evidence is empty. Give the outside system's answer.")
+        return msgspec.json.encode(inputs.json_object(evidence, "evidence")).decode()
+    return evidence if isinstance(evidence, Memory) else inputs.text(evidence, "evidence")
+
+
+def complete(
+    writer: Writer, filed: Filed, evidence: str | Memory, source: object, succeeded: bool
+) -> DeniedError | None:
+    """A decision that was not used first is checked and spent here."""
+    plan, record = writer.plan, filed.belief.record
+    used = filed.status(plan.now) is DecisionStatus.USED
+    if not used and (refusal := gate.use(writer, filed, None)):
+        return refusal
+    answer = _answer(writer, filed, evidence, source)
+    plan.mark(record, DecisionStatus.DONE if succeeded else DecisionStatus.FAILED, other=answer.id)
+    if not succeeded and filed.belief.find(UNDERMINED):
+        plan.enlist(COMPENSATION_CHAIN, record.id, CLEARED)
+    return None
+
+
+def _answer(writer: Writer, filed: Filed, evidence: str | Memory, source: object) -> Record:
+    if isinstance(evidence, Memory):
+        recorded = writer.reader.get(evidence.id)
+        _require_outside(recorded.content.source)
+        if recorded.content.kind != Kind.EVENT or recorded.record.entry < filed.belief.record.entry:
+            raise InvalidInputError("evidence must be an event recorded after the decision")
+        return recorded.record
+    action, content = filed.grounds.request.action, filed.belief.content
+    draft = Draft(
+        kind=Kind.EVENT,
+        text=evidence,
+        source=_require_outside(f"tool:{action}" if source is None else parse_source(source)),
+        subjects=tuple(content.subjects),
+        readers=content.readers,
+        sensitivity=max(content.sensitivity, Sensitivity.INTERNAL),
+    )
+    answer = write(writer, draft)
+    writer.plan.link(filed.belief.record, ATTACHED, answer)
+    writer.serve([answer])
+    return answer
+
+
+def _require_outside(source: str) -> str:
+    if not source.startswith(("tool:", "external:")):
+        raise InvalidInputError(
+            "evidence must come from the outside system, as tool:NAME or external:NAME. "
+            "An agent's word that an action ran does not count."
+        )
+    return source

@@ -1,0 +1,135 @@
+"""A decision as it is stored: what was sealed when it was made, and the marks that followed."""
+
+import copy
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from ..beliefs.record import Record
+from ..beliefs.states import Belief
+from ..beliefs.trust import may_read
+from ..errors import NotFoundError
+from ..inputs import to_datetime
+from ..model import Reason, State, Verdict
+from ..policy import Ruling
+from ..principal import Principal
+from ..state.chain import COMPENSATION_CHAIN, RELIED
+from ..state.plan import Plan
+from ..state.view import View
+from .decision import Decision, DecisionStatus
+from .messages import describe
+
+DECISION = "decision"
+UNDERMINED = "undermined"
+_FURTHEST_FIRST = (
+    DecisionStatus.COMPENSATED,
+    DecisionStatus.DONE,
+    DecisionStatus.FAILED,
+    DecisionStatus.USED,
+    DecisionStatus.CONFIRMED,
+)
+
+
+class Request(msgspec.Struct, frozen=True):
+    action: str
+    arguments: dict[str, Any]
+    supported_by: tuple[str, ...]
+
+
+class Grounds(msgspec.Struct, frozen=True, kw_only=True):
+    """All that is needed to check a decision again, and to replay it."""
+
+    request: Request
+    facts: dict[str, Any]
+    roles: tuple[str, ...]
+    policy_digest: str
+    module_digest: str
+    settings_id: str | None
+    verdict: Verdict
+    reasons: tuple[dict[str, Any], ...]
+    accepted: tuple[dict[str, Any], ...] | None
+    """The doubts that the user said yes to; None if they were not asked."""
+    support: tuple[str, ...]
+    traced_to: tuple[str, ...]
+    expires_at: int
+
+
+@dataclass(frozen=True, slots=True)
+class Filed:
+    belief: Belief
+    grounds: Grounds
+
+    @classmethod
+    def of(cls, belief: Belief) -> "Filed":
+        return cls(belief, msgspec.convert(belief.content.data, Grounds))
+
+    def status(self, now: int) -> DecisionStatus:
+        actions = {move.action for move in self.belief.moves}
+        waiting = DecisionStatus.OPEN if now < self.grounds.expires_at else DecisionStatus.EXPIRED
+        return next((status for status in _FURTHEST_FIRST if status in actions), waiting)
+
+    def decision(self, now: int) -> Decision:
+        grounds, content = self.grounds, self.belief.content
+        outcome = self.belief.find(DecisionStatus.DONE) or self.belief.find(DecisionStatus.FAILED)
+        assert content.author is not None
+        return Decision(
+            id=self.belief.id,
+            action=grounds.request.action,
+            arguments=copy.deepcopy(grounds.request.arguments),
+            verdict=grounds.verdict,
+            reasons=to_reasons(grounds.reasons),
+            support=grounds.support,
+            traced_to=grounds.traced_to,
+            user=content.author.user,
+            status=self.status(now),
+            outcome=outcome.other if outcome else None,
+            policy_digest=grounds.policy_digest,
+            decided_at=to_datetime(content.observed_at),
+            expires_at=to_datetime(grounds.expires_at),
+        )
+
+
+def is_covered(ruling: Ruling, accepted: Sequence[dict[str, Any]] | None) -> bool:
+    """Whether the ruling allows the action, given the doubts that the user said yes to."""
+    if ruling.verdict == Verdict.CONFIRM:
+        return accepted is not None and all(reason in accepted for reason in ruling.reasons)
+    return ruling.verdict == Verdict.ALLOW
+
+
+def to_reasons(reasons: Iterable[Mapping[str, Any]]) -> tuple[Reason, ...]:
+    return tuple(
+        Reason(r["code"], describe(r), r.get("memory"), r.get("argument")) for r in reasons
+    )
+
+
+def find_filed(view: View, principal: Principal | None, record: Record | None) -> Filed | None:
+    """With no principal, it is the ledger itself that asks."""
+    belief = view.belief(record) if record else None
+    if belief is None or belief.content.kind != DECISION or belief.content.author is None:
+        return None
+    if principal is not None:
+        acts_for_user = principal.users is None or belief.content.author.user in principal.users
+        if not (acts_for_user and may_read(principal, belief.content)):
+            return None
+    return Filed.of(belief)
+
+
+def require_filed(view: View, principal: Principal, record: Record | None) -> Filed:
+    filed = find_filed(view, principal, record)
+    if filed is None:
+        raise NotFoundError("There is no such decision: it is erased, or someone else's.")
+    return filed
+
+
+def undermine(plan: Plan, fallen: Sequence[Belief], cause: str) -> None:
+    """Lists for compensation the actions that were begun on any of these memories."""
+    edges = [edge for belief in fallen for edge in plan.edges(belief.record)]
+    for record in plan.follow(sorted({edge.other for edge in edges if edge.action == RELIED})):
+        actions = {move.action for move in plan.moves(record)}
+        if DecisionStatus.USED in actions and actions.isdisjoint(
+            {DecisionStatus.FAILED, UNDERMINED, State.ERASED}
+        ):
+            plan.mark(record, UNDERMINED, other=cause)
+            plan.enlist(COMPENSATION_CHAIN, record.id)

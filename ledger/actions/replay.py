@@ -1,0 +1,23 @@
+"""Puts a decision's recorded facts to a policy again."""
+
+from ..model import Verdict
+from ..principal import Principal
+from ..rulebook import archived_rulebook
+from ..tenant import Tenant
+from .decision import Replay
+from .progress import is_covered, require_filed, to_reasons
+
+
+def replay(tenant: Tenant, principal: Principal, id: str, *, current: bool) -> Replay:
+    with tenant.reading() as view:
+        filed = require_filed(view, principal, view.locate([id]).get(id))
+        grounds = filed.grounds
+        if current:
+            rulebook = tenant.rulebooks.in_force(view)
+        else:
+            rulebook = archived_rulebook(view, grounds.settings_id, grounds.module_digest)
+        ruling = rulebook.act(grounds.roles, grounds.facts)
+        if is_covered(ruling, grounds.accepted):
+            return Replay(filed.decision(view.now), Verdict.ALLOW, (), rulebook.digest)
+        reasons = to_reasons(ruling.reasons)
+        return Replay(filed.decision(view.now), Verdict(ruling.verdict), reasons, rulebook.digest)

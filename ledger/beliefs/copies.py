@@ -1,0 +1,88 @@
+"""Finds the distinctive values and long passages that one text repeats from others.
+
+Texts are compared as their letters and digits alone, so spacing, punctuation, case and width
+hide nothing. A paraphrase is not found: influence covers that.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Generic, TypeVar
+
+from ..text import CJK, fold
+from .values import values
+
+_Holder = TypeVar("_Holder")
+
+_PIECE = re.compile(rf"[{CJK}]|[^\W_{CJK}]+")
+_NOT_DISTINCTIVE = re.compile(
+    r"""\d{4}[-/.]\d\d?[-/.]\d\d?(?:t[\d:.+z-]*)? | \d\d?[-/.]\d\d?[-/.]\d{4}  # dates
+      | \d\d?[:.]\d\d(?::\d\d)?(?:[ap]m)?                                      # times
+      | -?\d{1,3}0{2,}                                                         # round numbers
+      | \d{1,3}-?[a-z][a-z-]* | [a-z]+-\d{1,2}                                    # 30-day, covid-19
+    """,
+    re.VERBOSE,
+)
+# Sizes are in UTF-8 bytes: one for a Latin letter, three for a Chinese character.
+_SHORTEST_VALUE = 5
+_SHORTEST_WHOLE_TEXT = 20
+_WINDOW = 44
+# Every fourth window is kept, so any shared run of 47 bytes is found. In a long text that would
+# take too much memory, and a run of 87 is needed.
+_STRIDE, _LONG_TEXT = 4, 16 << 10
+
+
+class CopyIndex(Generic[_Holder]):
+    """Maps each print, a value or a window of a passage, to the texts that hold it."""
+
+    def __init__(self) -> None:
+        self.holders: dict[bytes, dict[object, _Holder]] = {}
+        self._lengths: dict[bytes, set[int]] = {}
+
+    def add(self, text: str, label: object, holder: _Holder) -> None:
+        """Of the holders with one label, a print keeps the first, so that a write's edges do not
+        grow with the session."""
+        letters = b"".join(_pieces(text))
+        wholes = [
+            b"".join(_pieces(value))
+            for value in values(text)
+            if not _NOT_DISTINCTIVE.fullmatch(value) or _is_code(value)
+        ]
+        if _SHORTEST_WHOLE_TEXT <= len(letters) < _WINDOW + _STRIDE:
+            wholes.append(letters)
+        prints = [whole for whole in wholes if len(whole) >= _SHORTEST_VALUE]
+        for whole in prints:
+            self._lengths.setdefault(whole[:_SHORTEST_VALUE], set()).add(len(whole))
+        stride = _STRIDE if len(letters) < _LONG_TEXT else _WINDOW
+        prints += _windows(letters, stride)
+        for each in prints:
+            self.holders.setdefault(each, {}).setdefault(label, holder)
+
+    def prints_in(self, text: str) -> set[bytes]:
+        """The known prints that this text holds. A value must begin and end where a word does."""
+        if not self.holders:
+            return set()
+        pieces = _pieces(text)
+        letters, edges = b"".join(pieces), {0}
+        end = 0
+        for piece in pieces:
+            end += len(piece)
+            edges.add(end)
+        found = self.holders.keys() & _windows(letters, 1)
+        for start in edges:
+            for length in self._lengths.get(letters[start : start + _SHORTEST_VALUE], ()):
+                if start + length in edges and letters[start : start + length] in self.holders:
+                    found.add(letters[start : start + length])
+        return found
+
+
+def _is_code(value: str) -> bool:
+    """An account number can end in zeros, and a token can start with a digit."""
+    return sum(map(str.isdigit, value)) > 7 and value.isalnum()
+
+
+def _pieces(text: str) -> list[bytes]:
+    return [piece.encode() for piece in _PIECE.findall(fold(text))]
+
+
+def _windows(letters: bytes, stride: int) -> Iterator[bytes]:
+    return (letters[at : at + _WINDOW] for at in range(0, len(letters) - _WINDOW + 1, stride))

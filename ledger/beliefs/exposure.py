@@ -1,0 +1,110 @@
+"""What a session's model has seen, summed up so that a write costs the same however much it is."""
+
+from collections.abc import Iterable, Sequence
+
+from ..model import Scope, Sensitivity, Trust
+from .copies import CopyIndex
+from .record import Content
+from .states import Belief
+from .trust import is_hearsay
+from .values import holds
+
+
+class Exposure:
+    def __init__(self, user: str) -> None:
+        """`user` is the pseudonym of the session's user."""
+        self._user = user
+        self.sightings: dict[str, Belief] = {}
+        self.untrusted: str | None = None
+        """The first memory of external trust."""
+        self.poisoned: str | None = None
+        self.erased = False
+        self._doubtful: list[Belief] = []
+        self._narrowest = Scope.TENANT
+        self._readers: set[tuple[str, ...]] = set()
+        self._sensitivity = Sensitivity.INTERNAL
+        self._copies: CopyIndex[Belief] = CopyIndex()
+        self._unindexed: list[Belief] = []
+
+    def add(self, belief: Belief) -> None:
+        if belief.id in self.sightings:
+            return
+        content = belief.content
+        self.sightings[belief.id] = belief
+        self._unindexed.append(belief)
+        if belief.trust is Trust.EXTERNAL:
+            self.untrusted = self.untrusted or belief.id
+        if self._is_doubtful(belief):
+            self._doubtful.append(belief)
+        self._narrowest = min(self._narrowest, content.applies_to)
+        self._readers.update(content.readers)
+        self._sensitivity = max(self._sensitivity, content.sensitivity)
+
+    @property
+    def saw_untrusted(self) -> bool:
+        """For this user's actions, another person's word is untrusted too."""
+        return bool(self.untrusted or self.poisoned or self._doubtful)
+
+    def _is_doubtful(self, belief: Belief) -> bool:
+        return belief.trust is Trust.EXTERNAL or belief.poisoned or is_hearsay(belief, self._user)
+
+    def bars_publishing(self, content: Content) -> bool:
+        """Whether something was seen that not every reader of this shared write may read."""
+        return content.applies_to > Scope.USER and (
+            self._narrowest < content.applies_to
+            or not self._readers.issubset(content.readers)
+            or self._sensitivity > max(content.sensitivity, Sensitivity.INTERNAL)
+        )
+
+    def copied_by(self, text: str, parents: Sequence[Belief] = ()) -> list[Belief]:
+        """What the text repeats that none of its declared parents holds."""
+        return _distinct(b for holders in self._holders(text, parents) for b in holders)
+
+    def echoed_by(self, text: str) -> list[Belief]:
+        """What the text repeats that the session saw only in untrusted content."""
+        if not self._doubtful:
+            return []
+        echoes = [h for h in self._holders(text, ()) if all(map(self._is_doubtful, h))]
+        return _distinct(belief for holders in echoes for belief in holders)
+
+    def saw_only_untrusted(self, value: object, trusted: Iterable[Belief]) -> bool:
+        """`trusted` is further evidence, which the session need not have seen."""
+
+        def holds_it(belief: Belief) -> bool:
+            return holds(belief.content.text, value)
+
+        if not any(map(holds_it, self._doubtful)):
+            # A planted address is as harmful inside a sentence, or spelt with other spacing.
+            text = str(value) if isinstance(value, str | int | float) else ""
+            echoed = self._holders(text, list(trusted)) if self._doubtful else []
+            return any(all(map(self._is_doubtful, holders)) for holders in echoed)
+        others = (*trusted, *self.sightings.values())
+        return not any(holds_it(belief) for belief in others if not self._is_doubtful(belief))
+
+    def _holders(self, text: str, parents: Sequence[Belief]) -> list[list[Belief]]:
+        for belief in self._unindexed:
+            self._copies.add(belief.content.text, _label(belief), belief)
+        self._unindexed = []
+        prints = self._copies.prints_in(text)
+        for parent in parents:
+            if prints:
+                prints -= self._copies.prints_in(parent.content.text)
+        return [list(self._copies.holders[each].values()) for each in prints]
+
+
+def _label(belief: Belief) -> object:
+    """All that a copy would inherit."""
+    content = belief.content
+    return (
+        belief.trust,
+        belief.poisoned,
+        tuple(origin for origin in belief.origins if origin.startswith("user:")),
+        content.applies_to,
+        content.readers,
+        content.sensitivity,
+        frozenset(content.subjects),
+    )
+
+
+def _distinct(beliefs: Iterable[Belief]) -> list[Belief]:
+    return sorted({belief.id: belief for belief in beliefs}.values(), key=lambda b: b.id)

@@ -1,0 +1,148 @@
+"""What a session has seen, kept in the store so that it holds across workers.
+
+Rows are a set with positions, never an edge for each pair: an agent's write was influenced by
+the rows before its own, back to the last reset.
+"""
+
+import threading
+
+from ..beliefs.exposure import Exposure
+from ..beliefs.states import Belief
+from ..keys.sealing import Key
+from ..model import Trust
+from ..store.sightings import READ, RESET, WROTE, Sighting, SightingRows
+from .chain import POISON_CHAIN
+from .view import View
+
+
+class Seen:
+    """One session's exposure in this process. Hold `lock`, taken after the commit lock."""
+
+    def __init__(self, id: str, user: Key, *, named: bool) -> None:
+        self.id = id
+        self.user = user
+        self.lock = threading.RLock()
+        self.exposure = Exposure(user.id)
+        self._is_stored = named
+        self._position: int | None = None
+        """The next free position; None until the store has been asked."""
+        self._unstored: dict[str, Sighting] = {}
+        self._unresolved: dict[str, int] = {}
+        """Ids whose records are yet to be fetched, each with the log size at the last try."""
+        self._poison_checked = 0
+        self._has_seen = False
+        self._caught_up_on: object = None
+
+    @property
+    def has_unstored(self) -> bool:
+        return bool(self._unstored)
+
+    @property
+    def has_unstored_writes(self) -> bool:
+        return any(sighting.how == WROTE for sighting in self._unstored.values())
+
+    def take_over(self, earlier: "Seen") -> None:
+        """After an erasure all is fetched again, so that what was erased is noticed and dropped."""
+        if earlier.user.id != self.user.id:
+            # The user was erased, and nothing in the store links their two pseudonyms.
+            if earlier._has_seen:
+                self.exposure.erased = True
+                self._note(Sighting(earlier.user.id, READ, False))
+            return
+        self._is_stored |= earlier._is_stored
+        self._has_seen |= earlier._has_seen
+        for sighting in earlier._unstored.values():
+            self._note(sighting)
+            self._recall(sighting)
+
+    def see(self, belief: Belief, how: str = READ, *, again: bool = False) -> None:
+        """`again` tells other workers that a staged write, which they could not fetch, is there."""
+        if again or belief.id not in self.exposure.sightings:
+            self.exposure.add(belief)
+            if belief.poisoned:
+                self.exposure.poisoned = belief.id
+            self._note(Sighting(belief.id, how, belief.trust is Trust.EXTERNAL))
+
+    def _note(self, sighting: Sighting) -> None:
+        self._has_seen = True
+        self._unstored.setdefault(sighting.record, sighting)
+
+    def _recall(self, sighting: Sighting) -> None:
+        self._has_seen = True
+        if sighting.untrusted:
+            self.exposure.untrusted = self.exposure.untrusted or sighting.record
+        if sighting.record not in self.exposure.sightings:
+            self._unresolved[sighting.record] = -1
+
+    def catch_up(self, view: View) -> None:
+        """Learns what other workers stored, and that our own rows were committed."""
+        if not self._is_stored or self._caught_up_on is view.rows:
+            return
+        self._caught_up_on = view.rows
+        rows = SightingRows(view.rows)
+        if self._position is None:
+            self._position = rows.start_of_context(self.id)
+        for position, sighting in rows.since(self.id, self._position):
+            self._position = position + 1
+            if sighting.how == RESET:
+                self._clear()
+            else:
+                if self._unstored.get(sighting.record) == sighting:
+                    del self._unstored[sighting.record]
+                self._recall(sighting)
+
+    def current(self, view: View) -> Exposure:
+        """All that the session has seen, with what has since been erased or found poisoned."""
+        self.catch_up(view)
+        if self._unresolved:
+            self._resolve(view.latest())
+        poison = view.chain(POISON_CHAIN)
+        if poison.head.length != self._poison_checked:
+            self._poison_checked = poison.head.length
+            for id in self.exposure.sightings.keys() & poison.edges.keys():
+                self.exposure.poisoned = id
+        return self.exposure
+
+    def _resolve(self, view: View) -> None:
+        ids = [id for id, tried in self._unresolved.items() if tried < view.size]
+        records = view.locate(ids)
+        view.open(records.values())
+        # A pseudonym stands for all that was seen of a user who has since been erased.
+        graves = view.keyring.find([id for id in ids if id not in records])
+        for id in ids:
+            record = records.get(id)
+            belief = view.belief(record) if record else None
+            if belief is not None:
+                self.exposure.add(belief)
+                self._poison_checked = 0
+            elif (record and record.entry < view.size) or isinstance(graves.get(id), int):
+                self.exposure.erased = True
+            elif self._unresolved[id] < 0:
+                # Staged elsewhere, or committed since this view began: look once more, later.
+                self._unresolved[id] = view.size
+                continue
+            del self._unresolved[id]
+
+    def store(self, view: View) -> None:
+        """Call at most once in a write transaction. The rows count as stored when `catch_up`
+        reads them back, so a failed transaction loses nothing."""
+        self._is_stored = True
+        self.catch_up(view)
+        self._append(view, list(self._unstored.values()))
+
+    def reset(self, view: View) -> None:
+        """Call in a write transaction, and `catch_up` after it."""
+        self._is_stored = True
+        self.catch_up(view)
+        self._append(view, [*self._unstored.values(), Sighting("", RESET, False)])
+
+    def _append(self, view: View, sightings: list[Sighting]) -> None:
+        assert self._position is not None
+        SightingRows(view.rows).append(self.id, self._position, sightings)
+
+    def _clear(self) -> None:
+        self.exposure = Exposure(self.user.id)
+        self._unresolved, self._poison_checked, self._has_seen = {}, 0, False
+        # Seen here but not yet stored when another worker reset: it may have come afterwards.
+        for sighting in self._unstored.values():
+            self._recall(sighting)

@@ -1,0 +1,144 @@
+"""What follows from a change, in the same commit: staleness, revocation, taint and pauses."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from ..actions.progress import undermine
+from ..beliefs.cascade import descendants, staleness_reaches
+from ..beliefs.conflicts import wording
+from ..beliefs.record import Record
+from ..beliefs.states import PAUSED, REBUILD, RESUMED, TAINTED, Belief
+from ..model import Kind, State
+from ..state.chain import COPIED, DERIVED, POISON_CHAIN
+from ..state.plan import Plan, Shift
+from ..store.sightings import RESET, WROTE, SightingRows
+
+_CONTENT_EDGES = (DERIVED, COPIED)
+
+
+def _children(
+    plan: Plan, edges: Sequence[str], parents: Sequence[Belief], spare: tuple[str, str] = ("", "")
+) -> list[Belief]:
+    ids = {
+        edge.other: None
+        for parent in parents
+        for edge in plan.edges(parent.record)
+        if edge.action in edges and (parent.id, edge.other) != spare
+    }
+    return plan.beliefs(plan.follow(list(ids)))
+
+
+def _offspring(
+    plan: Plan, roots: Sequence[Belief], reaches: Callable[[Belief], bool] = lambda belief: True
+) -> list[Belief]:
+    """All that holds their content, declared or copied."""
+    return list(descendants(roots, partial(_children, plan, _CONTENT_EDGES), reaches))
+
+
+def take_over(
+    plan: Plan, new: Belief, rivals: Sequence[Belief], versions: Sequence[Belief]
+) -> None:
+    """A memory has become active: it replaces its rivals, and renews what was stale."""
+    start = new.content.valid_from
+    at = start if start is not None and start > plan.now else 0
+    for version in versions:
+        if version.standing is State.STALE and version.trust <= new.trust and not at:
+            plan.move(version.record, State.SUPERSEDED, "renewed", new.id)
+    for rival in rivals:
+        if plan.standing(rival.record) in (State.ACTIVE, State.STALE):
+            plan.move(rival.record, State.SUPERSEDED, "replaced", new.id, at)
+        _stale_below(plan, rival, at, successor=new.id)
+    said = wording(new.content.text)
+    if all(wording(rival.content.text) != said for rival in rivals):
+        plan.pending.shifts.append(Shift(new.record, at, is_new=True, ends_old=bool(rivals)))
+
+
+def make_stale(plan: Plan, belief: Belief, reason: str, cause: str, at: int) -> None:
+    _end(plan, belief, State.STALE, reason, cause, at)
+    _stale_below(plan, belief, at)
+
+
+def _stale_below(plan: Plan, root: Belief, at: int, successor: str = "") -> None:
+    children = partial(_children, plan, (DERIVED,), spare=(root.id, successor))
+    for belief in descendants([root], children, staleness_reaches):
+        if belief.standing is not State.SUPERSEDED:
+            _end(plan, belief, State.STALE, "premise_changed", root.id, at)
+
+
+def _end(plan: Plan, belief: Belief, state: State, reason: str, cause: str, at: int = 0) -> None:
+    plan.move(belief.record, state, reason, cause, at)
+    if belief.standing is State.ACTIVE and belief.content.key:
+        plan.pending.shifts.append(Shift(belief.record, at, is_new=False, ends_old=True))
+
+
+def revoke(plan: Plan, root: Belief, reason: str, note: str, *, poisoned: bool) -> None:
+    offspring = _offspring(plan, [root])
+    if root.standing is not State.REVOKED:
+        _end(plan, root, State.REVOKED, reason, note)
+    for belief in offspring:
+        if belief.standing is not State.REVOKED:
+            _end(plan, belief, State.REVOKED, "ancestor_revoked", root.id)
+            if belief.content.kind == Kind.SUMMARY and belief.standing is not State.SUPERSEDED:
+                plan.mark(belief.record, REBUILD, REBUILD, root.id)
+    fallen = [root, *offspring]
+    undermine(plan, _spread_poison(plan, fallen, root.id) if poisoned else fallen, root.id)
+
+
+def taint(plan: Plan, record: Record, poison: str) -> None:
+    plan.mark(record, TAINTED, "poisoned", poison)
+    plan.enlist(POISON_CHAIN, record.id)
+
+
+def _spread_poison(plan: Plan, level: Sequence[Belief], poison: str) -> list[Belief]:
+    """Taints these, what agents wrote after seeing them, what came from that, and so on."""
+    reached = {belief.id: belief for belief in level}
+    trails = _Trails(SightingRows(plan.rows))
+    while level:
+        for belief in level:
+            if not belief.poisoned:
+                taint(plan, belief.record, poison)
+        written = [id for id in trails.written_after([b.id for b in level]) if id not in reached]
+        influenced = [
+            belief
+            for belief in plan.beliefs(list(plan.locate(written).values()))
+            if not belief.vouched_for
+        ]
+        level = influenced + _offspring(plan, influenced, lambda belief: belief.id not in reached)
+        reached.update((belief.id, belief) for belief in level)
+    return list(reached.values())
+
+
+class _Trails:
+    """Walks each session's rows at most once, however many of them are poisoned."""
+
+    def __init__(self, rows: SightingRows) -> None:
+        self._rows = rows
+        self._walked: dict[str, set[int]] = {}
+        self._sessions: dict[str, dict[int, tuple[str, str]]] = {}
+
+    def written_after(self, ids: Sequence[str]) -> list[str]:
+        written = []
+        for session, position in sorted(self._rows.of_records(ids)):
+            rows = self._sessions.setdefault(session, {})
+            if position not in rows:
+                found = self._rows.since(session, position)
+                rows.update((at, (each.record, each.how)) for at, each in found)
+            walked = self._walked.setdefault(session, set())
+            while position in rows and position not in walked and rows[position][1] != RESET:
+                walked.add(position)
+                if rows[position][1] == WROTE:
+                    written.append(rows[position][0])
+                position += 1
+        return written
+
+
+def pause(plan: Plan, root: Belief) -> None:
+    for belief in (root, *_offspring(plan, [root])):
+        if root.id not in belief.paused_by:
+            plan.mark(belief.record, PAUSED, "", root.id)
+
+
+def resume(plan: Plan, root: Belief) -> None:
+    for belief in (root, *_offspring(plan, [root])):
+        if root.id in belief.paused_by:
+            plan.mark(belief.record, RESUMED, "", root.id)

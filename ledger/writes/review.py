@@ -1,0 +1,178 @@
+"""What people decide about memories: approve, reject, revoke, correct, pause, resume, renew."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..beliefs import conflicts
+from ..beliefs.cascade import state_under
+from ..beliefs.record import Content, Record
+from ..beliefs.states import APPROVED, REAFFIRMED, Belief
+from ..beliefs.trust import may_read
+from ..errors import ConflictError, DeniedError, InvalidInputError
+from ..model import Kind, Scope, State, Trust
+from ..principal import has_role, may_attest
+from ..recall.stale import needs_renewal, surviving_parents
+from ..state.chain import ATTACHED
+from . import consequences
+from .cycles import refuse_cycle
+from .draft import Draft
+from .settling import write
+from .writer import Writer
+
+
+def _target(writer: Writer, id: str, verb: str, *, agents_may: bool = False) -> Belief:
+    """A reviewer may decide on any memory that they can read, and a user on their own."""
+    belief = writer.reader.get(id, any_state=True)
+    content, principal = belief.content, writer.principal
+    is_own = content.applies_to <= Scope.USER or content.writer == writer.user.id
+    speaks_for_user = may_attest(principal, "user") and content.source != "system"
+    by_agent = agents_may and content.source == "agent" and not belief.vouched_for
+    if not (has_role(principal, "reviewer") or (is_own and (speaks_for_user or by_agent))):
+        raise DeniedError(
+            f"This principal may not {verb} that memory. It needs the role reviewer, or to attest "
+            "the source user for the person who wrote it.",
+            code="role_required",
+        )
+    return belief
+
+
+def _candidate(writer: Writer, id: str, verb: str) -> Belief:
+    belief = _target(writer, id, verb)
+    if belief.state is not State.CANDIDATE:
+        raise ConflictError(
+            f"Memory {belief.id} is {belief.state}, and only a candidate awaits review.",
+            code="not_a_candidate",
+        )
+    return belief
+
+
+def approve(writer: Writer, id: str) -> Record:
+    plan, belief = writer.plan, _candidate(writer, id, "approve")
+    content = belief.content
+    for parent in plan.beliefs(plan.follow(content.derived_from)):
+        if state_under(parent) and not (
+            parent.state is State.EXPIRED and parent.find(State.ACTIVE)
+        ):
+            raise ConflictError(
+                f"Its parent {parent.id} is {parent.state}. Approve or resume that first.",
+                code="parent_not_active",
+            )
+    versions = plan.open_versions(belief.record.chain, content.key) if content.key else []
+    versions += plan.beliefs(plan.follow([content.replaces] if content.replaces else []))
+    versions = list({version.id: version for version in versions}.values())
+    rivals = conflicts.overlapping([version for version in versions if version.stands], content)
+    for rival in rivals:
+        if not may_read(writer.principal, rival.content) or (
+            rival.trust is Trust.SYSTEM and not may_attest(writer.principal, "system")
+        ):
+            raise DeniedError(
+                "It would replace a memory that this principal may not read, or one from the "
+                "system. Approve it as a principal that may.",
+                code="rival_protected",
+            )
+    if content.rule:
+        refuse_cycle(writer.reader, content.rule)
+    plan.move(belief.record, State.ACTIVE)
+    if may_attest(writer.principal, "user"):
+        plan.mark(belief.record, APPROVED, "approved_by_user", writer.user.id)
+        plan.mark(belief.record, REAFFIRMED, at=plan.now)
+    else:
+        plan.mark(belief.record, APPROVED, "approved_by_reviewer")
+    consequences.take_over(plan, plan.beliefs([belief.record])[0], rivals, versions)
+    return belief.record
+
+
+def reject(writer: Writer, id: str) -> Record:
+    belief = _candidate(writer, id, "reject")
+    consequences.revoke(writer.plan, belief, "rejected", "", poisoned=False)
+    return belief.record
+
+
+def revoke(writer: Writer, id: str, reason: str, poisoned: bool) -> Record:
+    plan, belief = writer.plan, _target(writer, id, "revoke", agents_may=not poisoned)
+    if belief.standing is State.REVOKED and (belief.poisoned or not poisoned):
+        return belief.record
+    # The reason is typed by a person, so it is sealed, and erased with the memory.
+    content = Content(
+        kind="note",
+        text=reason,
+        observed_at=plan.now,
+        readers=belief.content.readers,
+        sensitivity=belief.content.sensitivity,
+    )
+    note = plan.add(plan.keyring.new_key(), belief.record.chain, content)
+    plan.link(belief.record, ATTACHED, note)
+    consequences.revoke(plan, belief, "revoked", note.id, poisoned=poisoned)
+    return belief.record
+
+
+def pause(writer: Writer, id: str) -> Record:
+    belief = _target(writer, id, "pause")
+    consequences.pause(writer.plan, belief)
+    return belief.record
+
+
+def resume(writer: Writer, id: str) -> Record:
+    belief = _target(writer, id, "resume")
+    if belief.paused_by and belief.id not in belief.paused_by:
+        raise ConflictError(
+            f"It is paused because memory {min(belief.paused_by)} is. Resume that one.",
+            code="paused_with_ancestor",
+        )
+    consequences.resume(writer.plan, belief)
+    return belief.record
+
+
+def correct(writer: Writer, id: str, text: str) -> Record:
+    belief = writer.reader.get(id, any_state=True)
+    if belief.content.kind not in (Kind.FACT, Kind.SUMMARY):
+        raise InvalidInputError(
+            f"A memory of kind {belief.content.kind} cannot be corrected: revoke it instead."
+        )
+    if belief.standing not in (State.ACTIVE, State.STALE):
+        raise ConflictError(
+            f"Memory {belief.id} is {belief.standing}. Correct the current version.",
+            code="not_current",
+        )
+    draft = _successor(belief, text, "user", ())
+    if belief.standing is State.ACTIVE:
+        start, end = belief.content.valid_from, belief.content.valid_until
+        draft = replace(draft, valid_from=start, valid_until=end)
+    return write(writer, replace(draft, expires_at=belief.content.expires_at))
+
+
+def renew(
+    writer: Writer, id: str, text: str | None, source: str, derived_from: Sequence[str] | None
+) -> Record:
+    belief = writer.reader.get(id, any_state=True)
+    if not needs_renewal(belief):
+        raise ConflictError(
+            f"Memory {belief.id} is {belief.state}, and needs no renewal.", code="not_stale"
+        )
+    if belief.standing is State.REVOKED and text is None:
+        raise InvalidInputError("text is needed: the old summary holds what was revoked")
+    if derived_from is None:
+        derived_from = surviving_parents(writer.reader, belief)
+    draft = _successor(belief, text or belief.content.text, source, derived_from)
+    if belief.content.rule and text is not None:
+        raise InvalidInputError("a rule's text cannot be changed: add a new rule")
+    # Its premises may be old, but that it still holds is news.
+    return write(writer, replace(draft, observed_at=writer.plan.now, rule=belief.content.rule))
+
+
+def _successor(old: Belief, text: str, source: str, parents: Sequence[str]) -> Draft:
+    content = old.content
+    return Draft(
+        kind=Kind(content.kind),
+        text=text,
+        source=source,
+        key=content.key,
+        derived_from=tuple(parents),
+        applies_to=content.applies_to,
+        subjects=tuple(content.subjects),
+        readers=content.readers,
+        sensitivity=content.sensitivity,
+        pinned=content.pinned,
+        metadata=content.metadata,
+        replaces=old.id,
+    )

@@ -1,0 +1,177 @@
+"""The second half of a write: the state that it gets among the memories already there."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from ..beliefs import conflicts
+from ..beliefs.cascade import state_under
+from ..beliefs.conflicts import Claim, Outcome
+from ..beliefs.record import Content, Record
+from ..beliefs.states import DECLASSIFIED, REAFFIRMED, REBUILD, RENEWED, Belief
+from ..beliefs.trust import may_read
+from ..errors import ConflictError
+from ..model import Kind, State
+from ..state.chain import COPIED, DERIVED
+from ..store.sightings import WROTE
+from .consequences import taint, take_over
+from .cycles import refuse_cycle
+from .draft import Draft
+from .staging import Staged, stage
+from .writer import Writer
+
+_WORST_FIRST = (State.REVOKED, State.STALE, State.CANDIDATE)
+
+
+def write(writer: Writer, draft: Draft) -> Record:
+    return settle(writer, stage(writer, draft))
+
+
+def settle(writer: Writer, staged: Staged) -> Record:
+    """Adds the write to the plan. Returns its record, or the one that already says the same."""
+    plan, content = writer.plan, staged.content
+    parents = plan.beliefs(plan.follow(content.derived_from))
+    copied = _copied(writer, content)
+    versions = _versions(writer, staged)
+    poison = staged.poison or next((b.id for b in (*parents, *copied) if b.poisoned), None)
+    claim = Claim(content, parents, plan.tip.size, dated=staged.draft.observed_at is not None)
+    obstacle = _obstacle(staged, parents, copied)
+    if content.key:
+        plan.pending.stated.add((staged.chain, content.key))
+
+    if twin := _twin(writer, staged, versions, State.ACTIVE, poison):
+        if content.key and not (obstacle or poison) and (time := claim.reaffirms(twin)):
+            plan.mark(twin.record, REAFFIRMED, at=time)
+        return twin.record
+    outcome = obstacle or _contest(writer, staged, claim, versions, poison)
+    if outcome.state is State.CANDIDATE and (
+        twin := _twin(writer, staged, versions, State.CANDIDATE, poison)
+    ):
+        return twin.record
+    if content.rule:
+        refuse_cycle(writer.reader, content.rule)
+
+    content = replace(
+        content,
+        remarks=content.remarks + (staged.objections or ()),
+        copied_from=tuple(source.id for source in copied),
+    )
+    record = plan.add(staged.key, staged.chain, content, *outcome[:3])
+    for edge, sources in ((DERIVED, parents), (COPIED, copied)):
+        for source in sources:
+            plan.link(source.record, edge, record)
+    if staged.draft.declassify:
+        plan.mark(record, DECLASSIFIED, DECLASSIFIED)
+    if poison:
+        taint(plan, record, poison)
+    _follow_up(writer, record, outcome, parents, versions)
+    if writer.seen and content.source == "agent":
+        writer.seen.see(plan.beliefs([record])[0], WROTE)
+    return record
+
+
+def _copied(writer: Writer, content: Content) -> list[Belief]:
+    """A source that was only ever staged has passed on its labels, but can bear no edge."""
+    records = list(writer.plan.locate(content.copied_from).values())
+    if any(writer.plan.standing(record) is State.ERASED for record in records):
+        raise ConflictError("A memory that this write repeats was erased. Nothing was written.")
+    return writer.plan.beliefs(records)
+
+
+def _versions(writer: Writer, staged: Staged) -> list[Belief]:
+    """The versions under its key, and the memory that it was asked to replace."""
+    key, replaces = staged.content.key, staged.draft.replaces
+    versions = writer.plan.open_versions(staged.chain, key) if key else []
+    if replaces and all(version.id != replaces for version in versions):
+        versions += writer.plan.beliefs(writer.plan.follow([replaces]))
+    return versions
+
+
+def _obstacle(
+    staged: Staged, parents: Sequence[Belief], copied: Sequence[Belief]
+) -> Outcome | None:
+    """What keeps it from being active, whatever its rivals."""
+    under = {state_under(parent): parent.id for parent in reversed(parents)}
+    for state in _WORST_FIRST:
+        if state in under:
+            return Outcome(state, "parent_not_active", under[state])
+    for source in copied:
+        if source.state in (State.REVOKED, State.RESTRICTED):
+            return Outcome(State.CANDIDATE, "repeats_withdrawn", source.id)
+    return None if staged.objections is None else Outcome(State.CANDIDATE)
+
+
+def _twin(
+    writer: Writer, staged: Staged, versions: Sequence[Belief], state: State, poison: str | None
+) -> Belief | None:
+    content, draft = staged.content, staged.draft
+    if content.kind == Kind.EVENT:
+        return None
+    # Recalled text that is fed back adds nothing, wherever and as whatever it was recalled.
+    echo = draft.source == "agent" and not (draft.key or draft.derived_from or draft.replaces)
+    others = versions
+    if not (draft.key or draft.replaces):
+        chains = writer.scopes.chains
+        wider = [chain for scope, chain in chains.items() if echo and scope > content.applies_to]
+        others = [
+            b for chain in (staged.chain, *wider) for b in writer.plan.alike(chain, draft.text)
+        ]
+    for other in others:
+        if (
+            other.state is state
+            and (echo or other.content.kind == content.kind)
+            and (poison or not other.poisoned)
+            and may_read(writer.principal, other.content)
+            and conflicts.says_the_same(other, content)
+        ):
+            return other
+    return None
+
+
+def _contest(
+    writer: Writer, staged: Staged, claim: Claim, versions: Sequence[Belief], poison: str | None
+) -> Outcome:
+    content = staged.content
+    rivals = conflicts.overlapping([version for version in versions if version.stands], content)
+    shadowed = conflicts.overlapping(_wider_versions(writer, content), content)
+    contested = rivals + [other for other in shadowed if content.trust < other.trust]
+    if not all(may_read(writer.principal, other.content) for other in contested):
+        return Outcome(State.CANDIDATE, "unreadable_rival")
+    if len(contested) > len(rivals):
+        return Outcome(State.CANDIDATE, "lower_trust", contested[-1].id)
+    if poison and (clean := [other for other in rivals + shadowed if not other.poisoned]):
+        return Outcome(State.CANDIDATE, "tainted_rival", clean[0].id)
+    return conflicts.judge(claim, rivals)
+
+
+def _wider_versions(writer: Writer, content: Content) -> list[Belief]:
+    """What this write would shadow. Hiding a memory takes as much trust as replacing it."""
+    if content.key is None:
+        return []
+    return [
+        version
+        for scope, chain in writer.scopes.chains.items()
+        if scope > content.applies_to
+        for version in writer.plan.open_versions(chain, content.key)
+        if version.stands
+    ]
+
+
+def _follow_up(
+    writer: Writer,
+    record: Record,
+    outcome: Outcome,
+    parents: Sequence[Belief],
+    versions: Sequence[Belief],
+) -> None:
+    plan = writer.plan
+    if outcome.state in (State.ACTIVE, State.CANDIDATE):
+        for parent in parents:
+            if ending := parent.scheduled(plan.now):
+                plan.move(record, State.STALE, "premise_changed", parent.id, ending.at)
+    if outcome.state is State.ACTIVE:
+        for version in versions:
+            if version.find(REBUILD) and not version.find(RENEWED):
+                plan.mark(version.record, RENEWED, RENEWED, record.id)
+        if versions or (record.content and record.content.key):
+            take_over(plan, plan.beliefs([record])[0], outcome.replaces, versions)

@@ -1,0 +1,191 @@
+"""The first half of a write: its lineage, and what the `admit` policy says of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+
+import msgspec
+
+from ..actions.messages import describe
+from ..beliefs.exposure import Exposure
+from ..beliefs.lineage import Lineage, inherit
+from ..beliefs.record import Author, Content, Remark
+from ..beliefs.states import Belief
+from ..beliefs.trust import trust_of_source
+from ..errors import DeniedError
+from ..keys.sealing import Key
+from ..model import Scope, Trust
+from ..principal import Principal
+from ..rulebook import Rulebook
+from ..state.view import author_context
+from .draft import Draft, check_draft
+from .writer import Writer
+
+
+@dataclass(frozen=True, slots=True)
+class Staged:
+    draft: Draft
+    key: Key
+    chain: str
+    content: Content
+    objections: tuple[Remark, ...] | None
+    """Why the policy holds it for review; None if it does not."""
+    poison: str | None
+    """A poisoned memory that the writing agent had seen."""
+
+
+def stage(writer: Writer, draft: Draft) -> Staged:
+    check_draft(draft, writer.scopes.caller, writer.plan.now)
+    reader = writer.reader
+    return stage_from(writer, draft, [reader.get(id, any_state=True) for id in draft.derived_from])
+
+
+def stage_from(writer: Writer, draft: Draft, parents: Sequence[Belief]) -> Staged:
+    exposure, by_agent = writer.exposure(), draft.source == "agent"
+    if by_agent and exposure.erased:
+        raise DeniedError(
+            "This session saw a memory that has since been erased, so its agent could write it "
+            "back. Clear the model's context, then call reset_context().",
+            code="context_erased",
+        )
+    key = writer.plan.keyring.new_key()
+    content = own_content(writer, draft, key)
+    lineage = _lineage(content, parents, exposure)
+    content = inherit(
+        content,
+        lineage,
+        dated=draft.observed_at is not None,
+        declassify=draft.declassify,
+        outlives=draft.key is not None
+        and any(fnmatchcase(draft.key, g) for g in writer.rulebook.settings.outlive_evidence),
+    )
+    if not draft.declassify:
+        _require_no_wider(content, lineage, exposure)
+    objections = _admit(writer.rulebook, writer.principal, content)
+    chain = writer.scopes.chains[draft.applies_to]
+    return Staged(draft, key, chain, content, objections, exposure.poisoned if by_agent else None)
+
+
+def restage(writer: Writer, staged: Staged, became: dict[str, str]) -> Staged:
+    """A staged write as things stand at commit. `became` maps the ids of earlier writes that
+    turned out to repeat a memory to that memory's."""
+
+    def final(ids: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(became.get(id, id) for id in ids))
+
+    content = staged.content
+    if became:
+        content = msgspec.structs.replace(
+            content,
+            derived_from=final(content.derived_from),
+            copied_from=final(content.copied_from),
+        )
+    poison = writer.exposure().poisoned if content.source == "agent" else None
+    objections = _admit(writer.rulebook, writer.principal, content)
+    return replace(staged, content=content, objections=objections, poison=staged.poison or poison)
+
+
+def _lineage(content: Content, parents: Sequence[Belief], exposure: Exposure) -> Lineage:
+    """Influence does not touch what the host attests, but a tool can echo what it was sent."""
+    if content.source == "agent":
+        return Lineage(parents, exposure.copied_by(content.text, parents), exposure.untrusted)
+    if content.trust is Trust.TOOL:
+        declared = {parent.id for parent in parents}
+        return Lineage(
+            parents, [b for b in exposure.echoed_by(content.text) if b.id not in declared]
+        )
+    return Lineage(parents)
+
+
+def _require_no_wider(content: Content, lineage: Lineage, exposure: Exposure) -> None:
+    advice = "or have a principal with the role declassifier pass declassify=True."
+    for source in (*lineage.parents, *lineage.copied):
+        if content.applies_to > max(source.content.applies_to, Scope.USER):
+            raise DeniedError(
+                f"This write comes from memory {source.id}, which fewer people may read. "
+                f"Write it in the same scope, {advice}",
+                code="wider_than_evidence",
+            )
+    if content.source == "agent" and exposure.bars_publishing(content):
+        raise DeniedError(
+            "This session saw memories that fewer people may read than this write. "
+            f"Write it for this user, or from a session that has not seen them, {advice}",
+            code="wider_than_context",
+        )
+
+
+def own_content(writer: Writer, draft: Draft, key: Key) -> Content:
+    """The draft as it would be stored if it had no lineage."""
+    caller, user = writer.scopes.caller, writer.user
+
+    def pseudonym(name: str) -> str:
+        return user.id if name == caller.user else writer.plan.keyring.pseudonym(name).id
+
+    speaker, shared = draft.speaker or caller.user, draft.applies_to > Scope.USER
+    unnamed = draft.applies_to is Scope.TENANT and draft.speaker is None
+    subjects = draft.subjects if unnamed else (speaker, *draft.subjects)
+    origin = f"user:{pseudonym(speaker)}" if draft.source == "user" else draft.source
+    author = Author.of(caller, draft.speaker)
+    return Content(
+        kind=draft.kind.value,
+        text=draft.text,
+        key=draft.key,
+        source=draft.source,
+        trust=trust_of_source(draft.source, writer.rulebook.settings.trusted_tools),
+        origins=() if draft.source == "agent" else (origin,),
+        author=None if shared else author,
+        writer=user.id,
+        sealed_author=(
+            user.seal(msgspec.json.encode(author), author_context(key.id)) if shared else b""
+        ),
+        applies_to=draft.applies_to,
+        group=None if draft.applies_to is Scope.TENANT else caller.group,
+        subjects={name: pseudonym(name) for name in subjects},
+        readers=draft.readers,
+        sensitivity=draft.sensitivity,
+        confidence=draft.confidence,
+        pinned=draft.pinned,
+        metadata=draft.metadata,
+        derived_from=draft.derived_from,
+        observed_at=writer.plan.now if draft.observed_at is None else draft.observed_at,
+        valid_from=draft.valid_from,
+        valid_until=draft.valid_until,
+        expires_at=draft.expires_at,
+        replaces=draft.replaces,
+        rule=draft.rule,
+        import_digest=draft.import_digest,
+    )
+
+
+def check_admission(rulebook: Rulebook, principal: Principal, draft: Draft) -> None:
+    """Raises if the policy would refuse this draft, which has no parents."""
+    content = Content(
+        kind=draft.kind.value,
+        observed_at=0,
+        key=draft.key,
+        source=draft.source,
+        trust=trust_of_source(draft.source, rulebook.settings.trusted_tools),
+    )
+    _admit(rulebook, principal, content)
+
+
+def _admit(rulebook: Rulebook, principal: Principal, content: Content) -> tuple[Remark, ...] | None:
+    """None if the policy admits it; else why it must wait for review."""
+    facts = {
+        "kind": content.kind,
+        "key": content.key,
+        "source": content.source,
+        "trust": content.trust,
+        "applies_to": content.applies_to,
+        "sensitivity": content.sensitivity,
+        "confidence": content.confidence,
+        "pinned": content.pinned,
+        "parents": len(content.derived_from),
+    }
+    ruling = rulebook.admit(principal, facts)
+    if ruling.verdict == "active":
+        return None
+    if ruling.verdict == "candidate":
+        return tuple(Remark(reason["code"], None, describe(reason)) for reason in ruling.reasons)
+    causes = " ".join(map(describe, ruling.reasons))
+    raise DeniedError(f"The policy refuses this write. {causes}", code="write_refused")
