@@ -34,6 +34,7 @@ def test_erasure_by_another_handle_reaches_every_read_and_snapshot(open_ledger, 
     assert paths_serving(alice, memory) == paths_serving(tx, memory) == EVERY_PATH
     open_ledger().erase(**{by: "alice" if by == "subject" else memory.id})
     assert not paths_serving(alice, memory) | paths_serving(tx, memory)
+    alice.reset_context()
     assert alice.remember("Likes tea", key="k").id != memory.id
 
 
@@ -137,6 +138,7 @@ def test_shared_memory_outlives_its_writer_without_their_name(ledger, open_ledge
     reader = ledger.session("bob", group="g")
     assert [memory.user for memory in reader.memories()] == ["alice", "alice"]
     assert ledger.erase(subject="alice").erased == 1
+    writer.reset_context()
     writer.remember("Back again")
     for session in (reader, open_ledger().session("bob", group="g")):
         [left] = session.memories(state=None)
