@@ -14,6 +14,7 @@ from ..log.merkle import Frontier, leaf_hash
 from ..model import State
 from ..state.view import record_context
 from ..store.data import DataRows, EntryRow
+from ..store.sightings import SightingRows
 from ..tenant import Tenant
 from .destruction import ERASE
 
@@ -119,6 +120,8 @@ class _Audit:
                 "log_rolled_back", f"The log ends before entry {size}, short of {name}.", size
             )
         self._check_heads()
+        seen = SightingRows(self._rows, self._keyring.naming.mac).checked()
+        self.counts["sightings"] = sum(1 for _ in seen)
         for table, count in self.counts.items():
             if (extra := self._rows.count(table) - count) > 0:
                 self.fault("forged_row", f"The table {table} has {extra} rows that no entry made.")

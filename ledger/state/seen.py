@@ -10,7 +10,7 @@ from ..beliefs.exposure import Exposure
 from ..beliefs.states import Belief
 from ..keys.sealing import Key
 from ..model import Trust
-from ..store.sightings import READ, RESET, WROTE, Sighting, SightingRows
+from ..store.sightings import READ, RESET, WROTE, Sighting
 from .chain import POISON_CHAIN
 from .view import View
 
@@ -79,7 +79,7 @@ class Seen:
         if not self._is_stored or self._caught_up_on is view.rows:
             return
         self._caught_up_on = view.rows
-        rows = SightingRows(view.rows)
+        rows = view.sightings
         if self._position is None:
             self._position = rows.start_of_context(self.id)
         for position, sighting in rows.since(self.id, self._position):
@@ -138,7 +138,7 @@ class Seen:
 
     def _append(self, view: View, sightings: list[Sighting]) -> None:
         assert self._position is not None
-        SightingRows(view.rows).append(self.id, self._position, sightings)
+        view.sightings.append(self.id, self._position, sightings)
 
     def _clear(self) -> None:
         self.exposure = Exposure(self.user.id)

@@ -12,6 +12,7 @@ from ..keys.keyring import Keyring
 from ..log.entry import Head
 from ..model import State
 from ..store.data import DataRows
+from ..store.sightings import SightingRows
 from .chain import Chain, edges_chain
 from .journal import Tip, read_entry
 from .versions import ByKey, ByWording, Lines
@@ -55,6 +56,10 @@ class View:
         earlier = View(self.rows, self.keyring, self.tip, self.now, min(size, self.size))
         earlier.moment, earlier.chains = moment, self.chains
         return earlier
+
+    @property
+    def sightings(self) -> SightingRows:
+        return SightingRows(self.rows, self.keyring.naming.mac)
 
     def latest(self) -> "View":
         """What is committed by now, whatever this view's snapshot or plans."""

@@ -9,7 +9,7 @@ from sqlalchemy.dialects import sqlite
 from ..log.entry import Change, Head
 from ..log.merkle import Node
 from .database import Connection, ListQuery, Query
-from .schema import changes, entries, heads, records
+from .schema import changes, entries, heads, records, sightings
 
 _PAGE = 512
 
@@ -78,7 +78,7 @@ _BLANK = ListQuery(
 )
 _COUNT = {
     table.name: Query(select(func.count()).where(table.c.tenant == bindparam("tenant")))
-    for table in (entries, records, changes, heads)
+    for table in (entries, records, changes, heads, sightings)
 }
 _ADD_ENTRY = Query(insert(entries))
 _ADD_RECORD = Query(insert(records))

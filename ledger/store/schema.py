@@ -70,6 +70,7 @@ sightings = Table(
     _value("record", String),
     _value("how", String),
     _value("untrusted", Boolean),
+    _value("tag", LargeBinary),
     Index("sightings_by_record", "tenant", "record"),
     sqlite_with_rowid=False,
 )

@@ -1,12 +1,17 @@
-"""The rows that say what each session has seen. They hold opaque ids, and are not in the log."""
+"""The rows that say what each session has seen. They hold opaque ids.
 
-from collections.abc import Sequence
+A read cannot wait for a commit, so they are not in the log. Each bears a keyed tag instead.
+"""
+
+import hmac
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, insert
+from sqlalchemy import bindparam, insert, tuple_
 
+from ..errors import IntegrityError
 from .data import DataRows, of_tenant
-from .database import ListQuery, Query
+from .database import ListQuery, Query, Row
 from .schema import sightings
 
 READ, WROTE, RESET = "read", "wrote", "reset"
@@ -22,7 +27,7 @@ class Sighting(NamedTuple):
 
 _OF_SESSION = sightings.c.session == bindparam("session")
 _SINCE = Query(
-    of_tenant(sightings, "position", "record", "how", "untrusted")
+    of_tenant(sightings)
     .where(_OF_SESSION, sightings.c.position >= bindparam("start"))
     .order_by(sightings.c.position)
 )
@@ -35,26 +40,68 @@ _LAST_RESET = Query(
 _OF_RECORDS = ListQuery(
     lambda items: of_tenant(sightings, "session", "position").where(sightings.c.record.in_(items))
 )
+_AFTER = Query(
+    of_tenant(sightings)
+    .where(
+        tuple_(sightings.c.session, sightings.c.position)
+        > tuple_(bindparam("session"), bindparam("position"))
+    )
+    .order_by(sightings.c.session, sightings.c.position)
+    .limit(512)
+)
 _ADD = Query(insert(sightings))
 
 
 class SightingRows:
-    def __init__(self, rows: DataRows) -> None:
+    def __init__(self, rows: DataRows, mac: Callable[[bytes], bytes]) -> None:
         self._connection = rows.connection
         self._tenant = rows.tenant
+        self._mac = mac
 
     def start_of_context(self, session: str) -> int:
+        """The position of the last reset, which `since` then checks like any other row."""
         rows = self._connection.rows(_LAST_RESET, tenant=self._tenant, session=session)
-        return int(rows[0][0]) + 1 if rows else 0
+        return rows[0][0] if rows and isinstance(rows[0][0], int) else 0
 
     def since(self, session: str, start: int) -> list[tuple[int, Sighting]]:
         rows = self._connection.rows(_SINCE, tenant=self._tenant, session=session, start=start)
-        return [(at, Sighting(record, how, bool(untrusted))) for at, record, how, untrusted in rows]
+        return [(at, self._open(row, at)) for at, row in enumerate(rows, start)]
+
+    def checked(self) -> Iterator[Sighting]:
+        """Every row of the tenant. Raises at the first that was changed, forged or removed."""
+        session, position = "", -1
+        while rows := self._connection.rows(
+            _AFTER, tenant=self._tenant, session=session, position=position
+        ):
+            for row in rows:
+                session, position = row[0], position + 1 if row[0] == session else 0
+                yield self._open(row, position)
+
+    def _open(self, row: Row, position: int) -> Sighting:
+        *fields, tag = row
+        if not (
+            row[1] == position
+            and isinstance(tag, bytes)
+            and hmac.compare_digest(tag, self._tag(*fields))
+        ):
+            raise IntegrityError(
+                "The record of what a session has seen was changed. Run `memory-ledger verify`.",
+                code="changed_sighting",
+            )
+        return Sighting(row[2], row[3], bool(row[4]))
+
+    def _tag(self, session: str, position: int, record: str, how: str, untrusted: bool) -> bytes:
+        flag = int(untrusted) if isinstance(untrusted, bool) else untrusted
+        fields = f"{session}\n{position}\n{record}\n{how}\n{flag}"
+        return self._mac(f"memory-ledger/sighting/v1\n{fields}".encode())[:16]
 
     def of_records(self, ids: Sequence[str]) -> list[tuple[str, int]]:
         """The sessions that saw these records, and at which positions."""
         return self._connection.rows_among(_OF_RECORDS, ids, tenant=self._tenant)
 
     def append(self, session: str, start: int, new: Sequence[Sighting]) -> None:
-        rows = [(self._tenant, session, at, *each) for at, each in enumerate(new, start)]
+        rows = [
+            (self._tenant, session, at, *each, self._tag(session, at, *each))
+            for at, each in enumerate(new, start)
+        ]
         self._connection.insert(_ADD, rows)

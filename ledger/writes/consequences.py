@@ -92,7 +92,7 @@ def taint(plan: Plan, record: Record, poison: str) -> None:
 def _spread_poison(plan: Plan, level: Sequence[Belief], poison: str) -> list[Belief]:
     """Taints these, what agents wrote after seeing them, what came from that, and so on."""
     reached = {belief.id: belief for belief in level}
-    trails = _Trails(SightingRows(plan.rows))
+    trails = _Trails(plan.sightings)
     while level:
         for belief in level:
             if not belief.poisoned:

@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from memory_ledger import Ledger, LedgerError
+from memory_ledger import IntegrityError, Ledger, LedgerError
 from memory_ledger.log.entry import Change, Head
 from memory_ledger.store import schema
 
@@ -20,7 +20,12 @@ ROW = {
     "records": f"id = (SELECT record {ITS_CHANGE})",
     "heads": f"chain = (SELECT chain {ITS_CHANGE})",
 }
-COLUMNS = [(table.name, column.name) for table in schema.DATA.sorted_tables for column in table.c]
+COLUMNS = [
+    (table.name, column.name)
+    for table in schema.DATA.sorted_tables
+    for column in table.c
+    if table is not schema.sightings
+]
 VALUES = ["-1", "3.5", "9e999", "1 << 62", "'text'", "x'00ff'", "CAST(x'ff' AS TEXT)"]
 
 
@@ -33,6 +38,7 @@ def original(tmp_path_factory):
         ledger.session("eve").remember("Likes plums")
         ledger.erase(subject="eve")
         ledger.session("bob").remember("Likes pears")
+        assert len(ledger.session("ann", id="chat").search("likes")) == 3
         assert (ledger.size, ledger.verify().problems) == (SIZE, ())
     return folder
 
@@ -64,6 +70,15 @@ def test_change_to_any_column_names_its_entry(after, table, column):
     for value in VALUES:
         problem = after(f"UPDATE {table} SET {column} = {value} WHERE {ROW[table]}")
         assert problem.entry == (LAST_OF_ANN if table == "heads" else TARGET), value
+
+
+@pytest.mark.parametrize("column", schema.sightings.c.keys())
+def test_change_to_what_a_session_saw_is_found_and_stops_its_writes(after, tmp_path, column):
+    for value in VALUES:
+        problem = after(f"UPDATE sightings SET {column} = {value} WHERE position = 1")
+        assert problem.code == "changed_sighting", value
+    with Ledger.open(tmp_path / "memory") as ledger, pytest.raises(IntegrityError):
+        ledger.session("ann", id="chat").remember("Likes nuts")
 
 
 @pytest.mark.parametrize("column", ["entry", "nodes", "signature", "body"])

@@ -56,6 +56,7 @@ def upgrade(op: Operations) -> None:
         Column("record", String, nullable=False),
         Column("how", String, nullable=False),
         Column("untrusted", Boolean, nullable=False),
+        Column("tag", LargeBinary, nullable=False),
         PrimaryKeyConstraint("tenant", "session", "position"),
         sqlite_with_rowid=False,
     )
