@@ -7,7 +7,7 @@ OPA_PREFIX := .tools/opa-$(OPA_VERSION)
 OPA := $(OPA_PREFIX)/bin/opa
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/$(OPA_PREFIX)/bin:$(PATH)
 
-.PHONY: help venv demo test lint opa policy policy-check install-check pins clean
+.PHONY: help venv demo test model-check model-walk lint opa policy policy-check install-check pins clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -17,6 +17,12 @@ demo: venv ## Run the demo
 
 test: venv ## Run the tests; ARGS goes to pytest
 	$(BIN)/pytest -n 2 $(ARGS)
+
+model-check: venv ## Hold 10,000 random traces against the model; ARGS="--seed 1" varies them
+	$(BIN)/python -m tests.model.machine $(ARGS)
+
+model-walk: venv ## Hold every trace of four steps against the model; ARGS="--length 5" goes further
+	$(BIN)/python -m tests.model.walk $(ARGS)
 
 lint: venv ## Check style, formatting and types
 	$(BIN)/ruff check
