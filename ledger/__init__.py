@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .actions.decision import ActionDeniedError, Compensation, Decision, DecisionStatus, Replay
     from .actions.guard import guard
+    from .authoring import CheckedPolicy, check_policy, init_policy
     from .compliance.proofs import ConsistencyProof, InclusionProof, LogEntry
     from .compliance.receipt import Receipt, verify_receipt
     from .compliance.selection import ErasurePreview
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "ActionDeniedError",
+    "CheckedPolicy",
     "Compensation",
     "ConflictError",
     "ConsistencyProof",
@@ -85,8 +87,10 @@ __all__ = [
     "UnavailableError",
     "Verdict",
     "check_import",
+    "check_policy",
     "check_settings",
     "guard",
+    "init_policy",
     "verify_receipt",
 ]
 
@@ -100,6 +104,7 @@ _MODULES = {
         "Replay",
     ),
     "actions.guard": ("guard",),
+    "authoring": ("CheckedPolicy", "check_policy", "init_policy"),
     "compliance.proofs": ("ConsistencyProof", "InclusionProof", "LogEntry"),
     "compliance.receipt": ("Receipt", "verify_receipt"),
     "compliance.selection": ("ErasurePreview",),

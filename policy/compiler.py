@@ -8,6 +8,8 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+import msgspec
+
 from .engine import ENTRY_POINTS, PolicyError
 from .wasm import WasmEngine
 
@@ -15,24 +17,93 @@ _TIMEOUT_SECONDS = 120
 _DATA_FILES = ("data.json", "data.yaml", "data.yml")
 
 
+class OpaMissingError(PolicyError):
+    """The machine lacks `opa`, so nothing is known about the policy itself."""
+
+
+class _Location(msgspec.Struct):
+    file: str
+    row: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.row}"
+
+
+class _Fault(msgspec.Struct):
+    message: str
+    location: _Location | None = None
+
+
+class _Faults(msgspec.Struct):
+    errors: list[_Fault]
+
+
+class _TestResult(msgspec.Struct):
+    name: str
+    location: _Location
+    fail: bool = False
+    skip: bool = False
+    error: object = None
+
+
 def compile_policy(folder: Path) -> bytes:
     """Check and compile every `.rego` file under a folder, but for the `*_test.rego` files."""
-    sources = _find_sources(folder)
-    opa = shutil.which("opa")
-    if opa is None:
-        raise PolicyError(
-            "Compiling a policy needs the `opa` program on PATH. See "
-            "https://www.openpolicyagent.org/docs, or run `conda install -c conda-forge opa`."
-        )
-    opa = str(Path(opa).absolute())
-    _run([opa, "check", "--strict", "--", *sources], folder)
+    sources, opa = _find_sources(folder), _find_opa()
+    _check(opa, sources, folder)
     with tempfile.TemporaryDirectory() as scratch:
         bundle = Path(scratch, "bundle.tar.gz")
         entry_points = [f"--entrypoint={path}" for path in ENTRY_POINTS.values()]
-        _run([opa, "build", "-t", "wasm", *entry_points, "-o", str(bundle), "--", *sources], folder)
+        command = [opa, "build", "-t", "wasm", *entry_points, "-o", str(bundle), "--", *sources]
+        if (result := _run(command, folder)).returncode != 0:
+            raise _failure("build", result)
         module = _extract_module(bundle)
     WasmEngine(module).check()
     return module
+
+
+def run_tests(folder: Path) -> int:
+    """Run the Rego tests under a folder, and return how many passed. One failure raises."""
+    tests = {path.relative_to(folder).as_posix() for path in folder.rglob("*_test.rego")}
+    files, opa = [*_find_sources(folder), *sorted(tests)], _find_opa()
+    _check(opa, files, folder)
+    result = _run([opa, "test", "--format=json", "--", *files], folder)
+    try:
+        outcomes = msgspec.json.decode(result.stdout or "null", type=list[_TestResult] | None) or []
+    except msgspec.DecodeError:
+        raise _failure("test", result) from None
+    if failed := [f"{t.location}: {t.name}" for t in outcomes if t.fail or t.error]:
+        raise PolicyError(f"These tests fail: {'; '.join(failed)}. Mend the policy or the tests.")
+    # OPA also gives a failing status when a test was only skipped.
+    if result.returncode != 0 and not outcomes:
+        raise _failure("test", result)
+    return sum(not outcome.skip for outcome in outcomes)
+
+
+def _find_opa() -> str:
+    opa = shutil.which("opa")
+    if opa is None:
+        raise OpaMissingError(
+            "Compiling a policy needs the `opa` program on PATH. See "
+            "https://www.openpolicyagent.org/docs, or run `conda install -c conda-forge opa`. "
+            "Settings and a compiled .wasm load without it."
+        )
+    return str(Path(opa).absolute())
+
+
+def _check(opa: str, files: list[str], folder: Path) -> None:
+    result = _run([opa, "check", "--strict", "--format=json", "--", *files], folder)
+    if result.returncode == 0:
+        return
+    try:
+        faults = msgspec.json.decode(result.stderr or result.stdout, type=_Faults).errors
+    except msgspec.DecodeError:
+        raise _failure("check", result) from None
+    listed = "; ".join(f"{f.location}: {f.message}" if f.location else f.message for f in faults)
+    raise PolicyError(f"The policy does not compile: {listed}")
+
+
+def _failure(step: str, result: subprocess.CompletedProcess[str]) -> PolicyError:
+    return PolicyError(f"`opa {step}` failed: {' '.join((result.stderr + result.stdout).split())}")
 
 
 def _find_sources(folder: Path) -> list[str]:
@@ -57,9 +128,9 @@ def _find_sources(folder: Path) -> list[str]:
     return sources
 
 
-def _run(command: list[str], folder: Path) -> None:
+def _run(command: list[str], folder: Path) -> subprocess.CompletedProcess[str]:
     try:
-        result = subprocess.run(
+        return subprocess.run(
             command,
             cwd=folder,
             capture_output=True,
@@ -70,8 +141,6 @@ def _run(command: list[str], folder: Path) -> None:
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise PolicyError(f"`opa {command[1]}` could not be run: {error}") from error
-    if result.returncode != 0:
-        raise PolicyError(f"`opa {command[1]}` failed: {(result.stderr + result.stdout).strip()}")
 
 
 def _extract_module(bundle: Path) -> bytes:

@@ -11,14 +11,14 @@ import typer
 
 from memory_ledger import InvalidInputError, LedgerError
 
-from . import actions, audit, demo, erasure, loading, memories, output
+from . import actions, audit, demo, erasure, lineage, loading, memories, output, policies, review
 from .options import Invocation, Json, option
 
 _FAILED, _MISUSED, _INTERRUPTED = 1, 2, 130
 _GLOBAL_OPTIONS = ("--ledger", "--keys", "--root-key", "--tenant")
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for group in (demo, loading, memories, actions, erasure, audit):
+for group in (demo, loading, memories, review, lineage, actions, policies, erasure, audit):
     app.add_typer(group.commands)
 
 

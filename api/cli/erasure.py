@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from memory_ledger import ErasurePreview, Receipt
 
 commands = typer.Typer()
-_PANEL = "Actions and erasure"
+_PANEL = "Erasure"
 _IDS_SHOWN = 10
 
 

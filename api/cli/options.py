@@ -1,5 +1,8 @@
 """The options that several commands share, and the ledger that the global ones point at."""
 
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,7 +11,7 @@ import typer
 import memory_ledger
 
 if TYPE_CHECKING:
-    from memory_ledger import Ledger
+    from memory_ledger import Ledger, Session
 
 _JSON_FLAG = "memory_ledger.json"
 
@@ -71,11 +74,50 @@ Where = Annotated[
     str | None, option("--where", "JSON", 'Filter on metadata: {"year": {"$gte": 2024}}.')
 ]
 
-_WHO: dict[str, Any] = {"rich_help_panel": "Session"}
-User = Annotated[str, option("--user", "ID", "The user to act for.", "-u", **_WHO)]
-Agent = Annotated[str | None, option("--agent", "ID", "The agent that is acting.", **_WHO)]
-SessionId = Annotated[
-    str | None, option("--session", "ID", "A session to continue; else a new one.", **_WHO)
+MemoryId = Annotated[str, typer.Argument(metavar="ID", help="The memory's id.")]
+DecisionId = Annotated[str, typer.Argument(metavar="ID", help="The decision's id.")]
+Source = Annotated[str, option("--source", "SOURCE", "user, agent, tool:NAME or external:NAME.")]
+DerivedFrom = Annotated[
+    list[str] | None, option("--derived-from", "ID", "A memory it came from. Repeatable.")
 ]
-Task = Annotated[str | None, option("--task", "ID", "The task in hand.", **_WHO)]
-Group = Annotated[str | None, option("--group", "ID", "The group to act in.", **_WHO)]
+
+_WHO: dict[str, Any] = {"rich_help_panel": "Session"}
+
+
+@dataclass(frozen=True, slots=True)
+class Who:
+    """The options that choose a session. `with_session` adds these fields to a command."""
+
+    context: typer.Context
+    user: Annotated[str, option("--user", "ID", "The user to act for.", "-u", **_WHO)] = "default"
+    agent: Annotated[str | None, option("--agent", "ID", "The agent that is acting.", **_WHO)] = (
+        None
+    )
+    session: Annotated[
+        str | None, option("--session", "ID", "A session to continue; else a new one.", **_WHO)
+    ] = None
+    task: Annotated[str | None, option("--task", "ID", "The task in hand.", **_WHO)] = None
+    group: Annotated[str | None, option("--group", "ID", "The group to act in.", **_WHO)] = None
+
+    @contextmanager
+    def open(self, *, create: bool = False) -> Iterator["Session"]:
+        with open_ledger(self.context, create=create) as ledger:
+            yield ledger.session(
+                self.user, agent=self.agent, id=self.session, task=self.task, group=self.group
+            )
+
+
+def with_session(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the session's options, gathered in its first parameter, a `Who`."""
+    _, *own = inspect.signature(command).parameters.values()
+    shared = inspect.signature(Who).parameters
+
+    def run(**given: Any) -> None:
+        command(Who(**{name: given.pop(name) for name in shared}), **given)
+
+    # Typer reads a command's name, help and options from these attributes.
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]
+    run.__name__, run.__doc__ = command.__name__, command.__doc__
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    vars(run)["__signature__"] = inspect.Signature(parameters)
+    return run

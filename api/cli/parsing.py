@@ -70,14 +70,18 @@ def file_text(path: str, name: str) -> str:
     raise InvalidInputError(f"Cannot read {name} from {path}: {cause}.", code="unreadable_file")
 
 
+def text_or_input(text: str, name: str) -> str:
+    return file_text("-", name).rstrip("\r\n") if text == "-" else text
+
+
 def settings_file(path: str) -> dict[str, Any]:
     text, suffix = file_text(path, "the settings"), Path(path).suffix.lower()
     if suffix == ".json" or (suffix != ".toml" and text.lstrip().startswith("{")):
-        return json_object(text, "The settings file")
+        return json_object(text, f"The settings file {path}")
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InvalidInputError(f"The settings file is not valid TOML. {error}.") from None
+        raise InvalidInputError(f"The settings file {path} is not valid TOML. {error}.") from None
 
 
 def saved_output(path: str, member: str) -> str:

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 import pytest
 
 from memory_ledger.api.cli import main
+from tests.policy.conftest import opa
+
+__all__ = ["opa"]
 
 
 @dataclass
@@ -40,3 +43,9 @@ def run(tmp_path, monkeypatch, capsys):
         return result
 
     return run_one
+
+
+@pytest.fixture
+def remember(run):
+    """Stores a memory and gives its id."""
+    return lambda *words: run("remember", *words, "--json").json["id"]

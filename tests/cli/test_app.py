@@ -12,7 +12,12 @@ PROGRAM = "import sys; from memory_ledger.api.cli import main; status = main(); 
 @pytest.mark.parametrize(
     "command",
     ["list", "search a", "history k", "authorize a", "erase --subject a -y", "log", "checkpoint",
-     "verify", "verify-receipt -"],
+     "verify", "verify-receipt -", "explain a", "review list", "review approve a",
+     "review reject a",
+     "revoke a --reason b", "correct a b", "pause a", "resume a", "stale", "renew a", "rule list",
+     "reset-context --session a", "decision show a", "decision confirm a", "decision use a b",
+     "decision complete a --evidence b", "decision replay a", "compensation list",
+     "compensation close a --evidence b", "policy show", "policy load --shipped"],
 )  # fmt: skip
 def test_a_command_that_needs_a_ledger_creates_none(run, tmp_path, command):
     assert run(*command.split(), "--json", status=1).code == "no_ledger"
@@ -33,6 +38,15 @@ def test_a_command_that_needs_a_ledger_creates_none(run, tmp_path, command):
         ["authorize", "a", '{"to": 1, "to": 2}'],
         ["authorize", "a", '{"to": 1}', "--arg", "to=2"],
         ["authorize", "a", "--arg", "to"],
+        ["remember", "a", "--kind", "rule"],
+        ["review"],
+        ["revoke", "a"],
+        ["reset-context"],
+        ["rule", "add", "--when", "a"],
+        ["policy", "load"],
+        ["policy", "load", "absent"],
+        ["policy", "load", ".", "--shipped"],
+        ["policy", "check", "absent"],
         ["erase", "--yes"],
         ["verify", "--checkpoint", "absent"],
         ["import", "absent"],
