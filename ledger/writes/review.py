@@ -156,8 +156,19 @@ def renew(
     draft = _successor(belief, text or belief.content.text, source, derived_from)
     if belief.content.rule and text is not None:
         raise InvalidInputError("a rule's text cannot be changed: add a new rule")
+    if text is None:
+        # The caller repeats the text without reading it, which must not shed its lineage.
+        writer.see([belief])
+    draft = replace(draft, expires_at=_own_expiry(writer, belief.content))
     # Its premises may be old, but that it still holds is news.
     return write(writer, replace(draft, observed_at=writer.plan.now, rule=belief.content.rule))
+
+
+def _own_expiry(writer: Writer, content: Content) -> int | None:
+    """An expiry that came from a parent goes with that parent."""
+    parents = writer.plan.beliefs(writer.plan.follow(content.derived_from))
+    inherited = any(parent.content.expires_at == content.expires_at for parent in parents)
+    return None if inherited else content.expires_at
 
 
 def _successor(old: Belief, text: str, source: str, parents: Sequence[str]) -> Draft:

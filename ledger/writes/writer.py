@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ..beliefs.exposure import Exposure
 from ..beliefs.record import Record
+from ..beliefs.states import Belief
 from ..keys.sealing import Key
 from ..model import Memory
 from ..principal import Principal
@@ -40,10 +41,13 @@ class Writer:
     def exposure(self) -> Exposure:
         return self.seen.current(self.plan) if self.seen else Exposure(self.user.id)
 
-    def serve(self, records: Sequence[Record], *, staging: bool = False) -> list[Memory]:
-        beliefs = self.plan.beliefs(records)
+    def see(self, beliefs: Sequence[Belief]) -> None:
         if self.seen:
             self.exposure()
             for belief in beliefs:
                 self.seen.see(belief)
+
+    def serve(self, records: Sequence[Record], *, staging: bool = False) -> list[Memory]:
+        beliefs = self.plan.beliefs(records)
+        self.see(beliefs)
         return to_memories(self.plan, beliefs, staging=staging)
