@@ -31,3 +31,12 @@ def paths_serving(reader, memory):
     with suppress(NotFoundError):
         results["get any state"] = [reader.get(memory.id, any_state=True)]
     return {path for path, got in results.items() if any(m and m.id == memory.id for m in got)}
+
+
+def state(reader, memory):
+    """The state that the memory has by now."""
+    return reader.get(memory.id, any_state=True).state
+
+
+def codes(memory):
+    return {reason.code for reason in memory.reasons}
