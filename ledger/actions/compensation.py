@@ -63,6 +63,9 @@ def run_handlers(tenant: Tenant) -> int:
             continue
         try:
             answer = handler(item)
+            if inspect.iscoroutine(answer):
+                answer.close()
+                raise InvalidInputError("the handler returned a coroutine, so nothing was undone")
         except Exception as error:
             # The error's own message could hold the action's arguments.
             _log.warning("The handler for decision %s raised %s.", id, type(error).__name__)

@@ -143,13 +143,16 @@ def _as_decided(writer: Writer, filed: Filed) -> Writer:
 
 
 def _ask_again(writer: Writer, filed: Filed) -> tuple[dict[str, Any], Ruling, list[Belief]]:
-    """What the session had seen counts as it was when it chose the arguments."""
-    before = filed.grounds.facts
+    """What the session had seen counts as it was when it chose the arguments, unless some of it
+    has since turned out to be poison."""
+    plan, before = writer.plan, filed.grounds.facts
+    traced = plan.beliefs(list(plan.locate(filed.grounds.traced_to).values()))
+    poisoned = bool(writer.exposure().poisoned) or any(belief.poisoned for belief in traced)
     planted = {each["name"] for each in before["arguments"] if each["untrusted_only"]}
     inquiry = Inquiry(writer.reader, writer.rulebook.settings)
     facts = inquiry.facts(
         filed.grounds.request,
-        before["session"]["saw_untrusted"],
+        before["session"]["saw_untrusted"] or poisoned,
         lambda argument, _: argument.name in planted,
     )
     return facts, writer.rulebook.act(writer.principal.roles, facts), inquiry.support

@@ -11,6 +11,7 @@ from ..errors import InvalidInputError
 from ..model import Verdict
 from .answers import as_text
 from .decision import ActionDeniedError, Decision
+from .outcome import parse_outside_source
 
 if TYPE_CHECKING:
     from ..session import Session
@@ -34,6 +35,8 @@ def guard(
     name. `confirm` asks the user, and only `True` is a yes. `supported_by` gives memory ids for
     the arguments. `ignore` names parameters that the host supplies and no model chooses.
     """
+    if source is not None:
+        parse_outside_source(source)  # Now, and not after the tool has acted.
     ignored = frozenset([ignore] if isinstance(ignore, str) else ignore)
 
     def decorate(tool: _Tool) -> _Tool:

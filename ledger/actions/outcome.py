@@ -8,7 +8,7 @@ from .. import inputs
 from ..beliefs.record import Record
 from ..errors import DeniedError, InvalidInputError
 from ..model import Kind, Memory, Sensitivity
-from ..principal import parse_source
+from ..principal import may_attest, parse_source
 from ..state.chain import ATTACHED, CLEARED, COMPENSATION_CHAIN
 from ..writes.draft import Draft
 from ..writes.settling import write
@@ -44,15 +44,19 @@ def complete(
 def _answer(writer: Writer, filed: Filed, evidence: str | Memory, source: object) -> Record:
     if isinstance(evidence, Memory):
         recorded = writer.reader.get(evidence.id)
-        _require_outside(recorded.content.source)
+        parse_outside_source(recorded.content.source)
         if recorded.content.kind != Kind.EVENT or recorded.record.entry < filed.belief.record.entry:
             raise InvalidInputError("evidence must be an event recorded after the decision")
         return recorded.record
     action, content = filed.grounds.request.action, filed.belief.content
+    if source is None:
+        # The action has happened: a principal that attests no tool must still be able to say so.
+        attested = may_attest(writer.principal, f"tool:{action}")
+        source = f"tool:{action}" if attested else f"external:{action}"
     draft = Draft(
         kind=Kind.EVENT,
         text=evidence,
-        source=_require_outside(f"tool:{action}" if source is None else parse_source(source)),
+        source=parse_outside_source(source),
         subjects=tuple(content.subjects),
         readers=content.readers,
         sensitivity=max(content.sensitivity, Sensitivity.INTERNAL),
@@ -63,7 +67,8 @@ def _answer(writer: Writer, filed: Filed, evidence: str | Memory, source: object
     return answer
 
 
-def _require_outside(source: str) -> str:
+def parse_outside_source(value: object) -> str:
+    source = parse_source(value)
     if not source.startswith(("tool:", "external:")):
         raise InvalidInputError(
             "evidence must come from the outside system, as tool:NAME or external:NAME. "
