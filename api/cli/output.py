@@ -43,6 +43,17 @@ def say(*parts: Part, aside: bool = False) -> None:
     _console(aside).print(_styled(parts), soft_wrap=True)
 
 
+def say_all(lines: Iterable[Iterable[Part]]) -> None:
+    """As `say` for each line, but looks at the terminal only once."""
+    console = _console(aside=False)
+    for parts in lines:
+        line = _styled(parts)
+        if console.is_terminal:
+            console.print(line, soft_wrap=True)
+        else:
+            print(line.plain)
+
+
 def paragraph(lead: Part, *parts: Part, aside: bool = False, width: int | None = None) -> None:
     """Text that wraps under itself, after `lead`. In a pipe it wraps only if given a `width`."""
     console, margin, body = _console(aside), _styled([lead]), _styled(parts)
