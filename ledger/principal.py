@@ -8,7 +8,8 @@ from .errors import DeniedError, InvalidInputError
 from .model import Sensitivity
 
 OWNER = "owner"
-"""The role of a host that embeds the ledger. It passes every role check but `declassifier`."""
+"""The role of a host that embeds the ledger. It passes the ledger's own role checks, but for
+`declassifier`. It does not stand in for the roles that a memory names as its `readers`."""
 
 
 @dataclass(frozen=True, slots=True, init=False)

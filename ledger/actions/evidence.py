@@ -117,7 +117,10 @@ class Inquiry:
     def _evidence(self, belief: Belief) -> Iterator[Belief]:
         """Behind an active memory, a replaced one can only be its predecessor, and an expired one
         evidence that the settings let it outlive. Both still count."""
-        view, met, level = self._reader.view, {belief.id}, [belief]
+        view = self._reader.view
+        cited = {move.other for move in belief.moves if move.action == REAFFIRMED and move.other}
+        fresh = [b for b in view.beliefs(view.follow(sorted(cited))) if b.stands and not b.poisoned]
+        met, level = {belief.id, *cited}, [belief, *fresh]
         while level:
             yield from (b for b in level if b.content.source != "agent" or b.vouched_for)
             parents = {id for b in level if not b.vouched_for for id in b.content.derived_from}
@@ -142,9 +145,12 @@ class Inquiry:
         if belief is None:
             return {"id": id, "state": "missing", "trust": Trust.EXTERNAL}
         lapsed = belief.state is State.ACTIVE and not self._reader.is_current(belief)
-        observed = belief.evidence_order[0]
-        if not belief.find(REAFFIRMED):
-            observed = min(observed, self._witnessed_at.get(id, observed))
+        # An agent's word that a memory still holds counts only through evidence for the value.
+        attested = [
+            move.at for move in belief.moves if move.action == REAFFIRMED and not move.other
+        ]
+        witnessed = self._witnessed_at.get(id, belief.content.observed_at)
+        observed = min(belief.evidence_order[0], max([witnessed, *attested]))
         return {
             "id": id,
             "state": "not_current" if lapsed else belief.state,

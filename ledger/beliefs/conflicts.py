@@ -38,6 +38,13 @@ class Claim:
             return order
         return order_of_values(values(self.content.text) - known, self.parents, order)
 
+    @property
+    def fresh_parent(self) -> str:
+        """The newest parent that an agent's write rests on; empty for an attested write."""
+        if self.content.source != "agent" or not self.parents:
+            return ""
+        return max(self.parents, key=lambda parent: parent.evidence_order).id
+
     def is_older_than(self, rival: Belief) -> bool:
         # What is said just now is the newest, even if this host's clock is behind another's.
         if not self.dated and not self.parents:
@@ -48,7 +55,7 @@ class Claim:
     def reaffirms(self, twin: Belief) -> int | None:
         """The time of its evidence, if that is newer and as good as the twin's own."""
         content = self.content
-        as_good = content.trust >= twin.trust and set(content.origins) <= set(twin.origins)
+        as_good = set(content.origins) <= set(twin.origins)
         if as_good and content.origins and (time := self.order()[0]) > twin.evidence_order[0]:
             return time
         return None

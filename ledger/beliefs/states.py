@@ -30,7 +30,7 @@ TAINTED = "tainted"
 APPROVED = "approved"
 """`other` is the pseudonym of the user who vouches for it; empty if a reviewer let it in."""
 REAFFIRMED = "reaffirmed"
-"""Evidence from the time `at` says the same."""
+"""Evidence from the time `at` says the same. If only an agent says so, `other` is what it cited."""
 REBUILD, RENEWED, DECLASSIFIED = "rebuild", "renewed", "declassified"
 
 IMMEDIATE = frozenset({State.ERASED.value, PAUSED, RESUMED})

@@ -36,18 +36,20 @@ def settle(writer: Writer, staged: Staged) -> Record:
     poison = staged.poison or next((b.id for b in (*parents, *copied) if b.poisoned), None)
     claim = Claim(content, parents, plan.tip.size, dated=staged.draft.observed_at is not None)
     obstacle = _obstacle(staged, parents, copied)
-    if content.key:
-        plan.pending.stated.add((staged.chain, content.key))
 
     if twin := _twin(writer, staged, versions, State.ACTIVE, poison):
-        if content.key and not (obstacle or poison) and (time := claim.reaffirms(twin)):
-            plan.mark(twin.record, REAFFIRMED, at=time)
+        if content.key and not (obstacle or poison) and content.trust >= twin.trust:
+            plan.pending.stated.add((staged.chain, content.key))
+            if time := claim.reaffirms(twin):
+                plan.mark(twin.record, REAFFIRMED, other=claim.fresh_parent, at=time)
         return twin.record
     outcome = obstacle or _contest(writer, staged, claim, versions, poison)
     if outcome.state is State.CANDIDATE and (
         twin := _twin(writer, staged, versions, State.CANDIDATE, poison)
     ):
         return twin.record
+    if content.key and outcome.state is State.ACTIVE:
+        plan.pending.stated.add((staged.chain, content.key))
     if content.rule:
         refuse_cycle(writer.reader, content.rule)
 

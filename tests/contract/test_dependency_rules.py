@@ -73,7 +73,6 @@ def test_what_the_same_commit_states_is_kept(alice, order):
     assert known(alice) == {"a": "2", "b": "2"}
 
 
-@pytest.mark.xfail(strict=True, reason="any write under the key counts as stating it")
 @pytest.mark.parametrize("text", ["1", "2"])
 def test_untrusted_write_in_the_same_commit_does_not_silence_a_rule(alice, text):
     say(alice, a="1", b="1")

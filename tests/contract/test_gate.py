@@ -218,7 +218,6 @@ class TestSupport:
         alice.remember(f"Still {IBAN}", key="account", source="user")
         assert ruling(ask(alice)) == "allow"
 
-    @pytest.mark.xfail(strict=True, reason="a reaffirmation does not record what its evidence held")
     def test_fresh_unrelated_parent_does_not_refresh_a_name(self, ledger, alice, clock):
         configure(ledger, {"payee": {"key": "payee"}}, max_age_seconds=60)
         old = alice.record("Pay Weber", source="user")
