@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         NotFoundError,
         UnavailableError,
     )
+    from .extras import needs_extra
     from .ingest.importing import ImportReport, check_import
     from .keys.root import RootKey
     from .ledger import Ledger
@@ -91,6 +92,7 @@ __all__ = [
     "check_settings",
     "guard",
     "init_policy",
+    "needs_extra",
     "verify_receipt",
 ]
 
@@ -118,6 +120,7 @@ _MODULES = {
         "NotFoundError",
         "UnavailableError",
     ),
+    "extras": ("needs_extra",),
     "ingest.importing": ("ImportReport", "check_import"),
     "keys.root": ("RootKey",),
     "ledger": ("Ledger",),

@@ -111,6 +111,7 @@ def _append(tenant: Tenant, plan: Plan, actor: str, operation: str) -> _Appended
     leaf = leaf_hash(body)
     frontier, nodes = tip.frontier.append(leaf)
     plan.rows.append(EntryRow(tip.size, b"".join(nodes), signature, body), sealed, changes, heads)
+    tenant.vectors.store(plan)
     return _Appended(
         entry,
         frontier,

@@ -22,10 +22,11 @@ from .keys.root import RootKey
 from .opening import open_tenant
 from .presence import Presence
 from .principal import Caller, Principal, parse_principal, require_role
-from .rulebook import PolicyInfo, check_bundle, store_policy
+from .rulebook import PolicyInfo, Rulebooks, check_bundle, store_policy
 from .session import Session
 from .settings import parse_settings
-from .tenant import Tenant
+from .tenant import Options, Tenant
+from .vectors.index import Embedder, Vectors
 
 _Path = str | os.PathLike[str]
 
@@ -44,6 +45,9 @@ class Ledger:
         keys: _Path | None = None,
         root_key: _Path | bytes | RootKey | None = None,
         tenant: str = "default",
+        embedder: Embedder | None = None,
+        index: Literal["sealed", "pgvector"] = "sealed",
+        policy: str | None = None,
         clock: Callable[[], datetime] | None = None,
         recovering: bool = False,
         create: bool = True,
@@ -56,18 +60,15 @@ class Ledger:
         """
         if clock is not None and not callable(clock):
             raise InvalidInputError("clock must be a function that returns an aware datetime")
-        return cls(
-            open_tenant(
-                target,
-                keys,
-                root_key,
-                inputs.identifier(tenant, "tenant"),
-                clock or (lambda: datetime.now(UTC)),
-                cache_bytes=inputs.count(cache_bytes, "cache_bytes"),
-                create=inputs.flag(create, "create"),
-                recovering=inputs.flag(recovering, "recovering"),
-            )
+        options = Options(
+            clock=clock or (lambda: datetime.now(UTC)),
+            cache_bytes=inputs.count(cache_bytes, "cache_bytes"),
+            recovering=inputs.flag(recovering, "recovering"),
+            rulebooks=Rulebooks(policy),
+            vectors=Vectors(embedder, index),
         )
+        name, create = inputs.identifier(tenant, "tenant"), inputs.flag(create, "create")
+        return cls(open_tenant(target, keys, root_key, name, options, create=create))
 
     def close(self) -> None:
         self._tenant.close()

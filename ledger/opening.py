@@ -2,9 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable
 from contextlib import ExitStack
-from datetime import datetime
 from pathlib import Path
 
 from .commit import commit
@@ -19,7 +17,7 @@ from .store.data import DataRows, any_tenant_with_log
 from .store.database import Database
 from .store.migrate import revision_of, upgrade
 from .store.sqlite import SqliteDatabase
-from .tenant import Tenant
+from .tenant import Options, Tenant
 
 
 def tenant_id(name: str) -> int:
@@ -33,11 +31,9 @@ def open_tenant(
     keys: object,
     root_key: object,
     name: str,
-    clock: Callable[[], datetime],
+    options: Options,
     *,
-    cache_bytes: int,
     create: bool,
-    recovering: bool,
 ) -> Tenant:
     folder = _folder(target, "target")
     key_folder = folder / "keys" if keys is None else _folder(keys, "keys")
@@ -50,9 +46,11 @@ def open_tenant(
         on_failure.callback(data.close)
         on_failure.callback(key_store.close)
         id = tenant_id(name)
-        keyring = _keyring(data, key_store, root_source, id, name, create and not recovering)
-        tenant = Tenant(id, data, keyring, clock, cache_bytes=cache_bytes, recovering=recovering)
-        if not recovering:
+        keyring = _keyring(
+            data, key_store, root_source, id, name, create and not options.recovering
+        )
+        tenant = Tenant(id, name, data, keyring, options)
+        if not options.recovering:
             with tenant.reading() as view:
                 is_empty = not view.size
             if is_empty:

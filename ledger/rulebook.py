@@ -96,7 +96,7 @@ class Rulebook:
 class Rulebooks:
     """Keeps the rulebook in force until the log names another."""
 
-    def __init__(self) -> None:
+    def __init__(self, policy: object = None) -> None:
         self._current: tuple[tuple[str | None, ...], Rulebook] | None = None
 
     def in_force(self, view: View) -> Rulebook:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import datetime
 
 from . import inputs
@@ -13,28 +14,33 @@ from .state.journal import Journal
 from .state.view import View
 from .store.data import DataRows
 from .store.database import Connection, Database
+from .vectors.index import Vectors
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Options:
+    clock: Callable[[], datetime]
+    cache_bytes: int
+    recovering: bool
+    rulebooks: Rulebooks
+    vectors: Vectors
 
 
 class Tenant:
     def __init__(
-        self,
-        id: int,
-        data: Database,
-        keyring: Keyring,
-        clock: Callable[[], datetime],
-        *,
-        cache_bytes: int,
-        recovering: bool,
+        self, id: int, name: str, data: Database, keyring: Keyring, options: Options
     ) -> None:
         self.id = id
+        self.name = name
         self.data = data
         self.keyring = keyring
-        self.recovering = recovering
-        self.journal = Journal(keyring, cache_bytes, recovering=recovering)
-        self.rulebooks = Rulebooks()
+        self.recovering = options.recovering
+        self.journal = Journal(keyring, options.cache_bytes, recovering=options.recovering)
+        self.rulebooks = options.rulebooks
+        self.vectors = options.vectors
         self.has_written = False
         self.compensators: dict[str, Callable[[Compensation], object]] = {}
-        self._clock = clock
+        self._clock = options.clock
 
     def now(self) -> int:
         return inputs.instant(self._clock(), "the clock's time")

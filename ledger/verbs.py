@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -10,6 +11,7 @@ from . import inputs
 from .beliefs.states import Belief
 from .errors import InvalidInputError
 from .model import Hit, Kind, Memory, Scope, Sensitivity, State
+from .presence import Presence
 from .recall import custody
 from .recall.custody import Explanation
 from .recall.reader import Reader
@@ -21,6 +23,8 @@ _PAGE = 256
 
 
 class MemoryVerbs(ABC):
+    _presence: Presence
+
     @abstractmethod
     def _reading(self, size: int | None = None) -> AbstractContextManager[Reader]: ...
 
@@ -29,6 +33,10 @@ class MemoryVerbs(ABC):
 
     @abstractmethod
     def _write(self, draft: Draft) -> Memory: ...
+
+    def _submit(self, draft: Draft) -> Memory:
+        [vector] = self._presence.tenant.vectors.embed([draft.text])
+        return self._write(draft if vector is None else replace(draft, vector=vector))
 
     def record(
         self,
@@ -45,7 +53,7 @@ class MemoryVerbs(ABC):
         sensitivity: Sensitivity | str = Sensitivity.INTERNAL,
     ) -> Memory:
         """Records what happened, as evidence. An event is never merged or replaced."""
-        return self._write(
+        return self._submit(
             parse_draft(
                 Kind.EVENT,
                 text,
@@ -89,7 +97,7 @@ class MemoryVerbs(ABC):
         """
         if kind not in (Kind.FACT, Kind.SUMMARY):
             raise InvalidInputError('kind must be "fact" or "summary"; see record and add_rule')
-        return self._write(
+        return self._submit(
             parse_draft(
                 Kind(kind),
                 text,
@@ -127,7 +135,7 @@ class MemoryVerbs(ABC):
         """When the key `when` changes, or comes to hold the value `equals`, the key `then` gets
         the text `becomes`; without one, it goes stale. A rule that closes a cycle is refused."""
         text, rule = parse_rule(when, then, equals, becomes)
-        return self._write(
+        return self._submit(
             parse_draft(
                 Kind.RULE,
                 text,
@@ -199,7 +207,9 @@ class MemoryVerbs(ABC):
         """The current memories that best match the query, events and facts alike."""
         query = inputs.text(query, "query", inputs.MAX_QUERY_BYTES)
         limit, matches = inputs.count(limit, "limit", minimum=1), parse_where(where)
+        vectors = self._presence.tenant.vectors
+        [query_vector] = vectors.embed([query])
         with self._reading() as reader:
-            found = search(reader, query, limit, matches)
+            found = search(reader, query, limit, matches, vectors, query_vector)
             memories = self._serve(reader, [belief for belief, _ in found])
         return [Hit(memory, score) for memory, (_, score) in zip(memories, found, strict=True)]

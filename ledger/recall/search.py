@@ -12,6 +12,7 @@ from ..beliefs.states import Belief
 from ..model import Sensitivity
 from ..state.chain import Chain
 from ..state.plan import Plan
+from ..vectors.index import Vectors
 from .reader import Reader
 from .terms import index_terms, query_terms
 
@@ -69,6 +70,8 @@ def search(
     query: str,
     limit: int,
     matches: Callable[[Mapping[str, Any]], bool] | None,
+    vectors: Vectors,
+    query_vector: bytes | None,
 ) -> list[tuple[Belief, float]]:
     terms = query_terms(query)
     layers = [layer for chain in reader.chains for layer in reader.view.layers(chain)]

@@ -36,6 +36,7 @@ class Pending:
         self.scopes: dict[str, Chain] = {}
         self.moves: dict[str, list[Move]] = {}
         self.edges: dict[str, list[Move]] = {}
+        self.vectors: dict[str, bytes] = {}
         self.shifts: deque[Shift] = deque()
         self.stated: set[tuple[str, str]] = set()
         """The chains and keys that were written to."""

@@ -32,6 +32,7 @@ class Draft:
     rule: Rule | None = None
     replaces: str | None = None
     import_digest: str = ""
+    vector: bytes | None = None
 
 
 def parse_draft(

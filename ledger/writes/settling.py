@@ -62,6 +62,8 @@ def settle(writer: Writer, staged: Staged) -> Record:
     for edge, sources in ((DERIVED, parents), (COPIED, copied)):
         for source in sources:
             plan.link(source.record, edge, record)
+    if staged.draft.vector is not None:
+        plan.pending.vectors[record.id] = staged.draft.vector
     if staged.draft.declassify:
         plan.mark(record, DECLASSIFIED, DECLASSIFIED)
     if poison:

@@ -1,0 +1,1 @@
+"""Who may call: roles, registered principals, API keys and signed writes."""

@@ -1,0 +1,1 @@
+"""What stateless workers share outside the log: open transactions and idempotency notes."""

@@ -1,0 +1,1 @@
+"""Embeddings: sealed vectors with exact search, and the pgvector index."""
