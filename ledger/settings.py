@@ -52,6 +52,7 @@ class Settings(msgspec.Struct, frozen=True):
 
     trusted_tools: tuple[str, ...] = ()
     blocked_sources: tuple[str, ...] = ()
+    require_signed: tuple[str, ...] = ()
     min_confidence: float = 0.6
     erasers: tuple[str, ...] = ("privacy_officer",)
     outlive_evidence: tuple[str, ...] = ()
@@ -70,6 +71,7 @@ def parse_settings(data: object) -> Settings:
     parsers: dict[str, _Parser[Any]] = {
         "trusted_tools": _list_of(_tool_name),
         "blocked_sources": _list_of(_source_pattern),
+        "require_signed": _list_of(_source_pattern),
         "min_confidence": _confidence,
         "erasers": _list_of(_name),
         "outlive_evidence": _list_of(_name),

@@ -7,6 +7,9 @@ default decision := {"verdict": "refused", "reasons": [{"code": "malformed_input
 
 decision := {"verdict": "refused", "reasons": [{"code": "source_blocked"}]} if {
 	blocked
+} else := {"verdict": "refused", "reasons": [{"code": "signature_required"}]} if {
+	needs_signature
+	not signed
 } else := {"verdict": "candidate", "reasons": sort(doubts)} if {
 	well_formed
 	count(doubts) > 0
@@ -22,12 +25,20 @@ well_formed if {
 	is_boolean(input.memory.pinned)
 	is_number(input.settings.min_confidence)
 	is_array(input.settings.blocked_sources)
+	is_array(input.settings.require_signed)
 }
 
 blocked if {
 	some pattern in input.settings.blocked_sources
 	common.source_matches(pattern, input.memory.source)
 }
+
+needs_signature if {
+	some pattern in input.settings.require_signed
+	common.source_matches(pattern, input.memory.source)
+}
+
+signed if input.memory.signed == true
 
 doubts contains {"code": "low_confidence", "limit": input.settings.min_confidence} if {
 	input.memory.confidence < input.settings.min_confidence

@@ -4,7 +4,11 @@ import data.memory_ledger.admit
 
 base := {
 	"principal": {"roles": []},
-	"settings": {"min_confidence": 0.6, "blocked_sources": ["tool:old", "external:ads*"]},
+	"settings": {
+		"min_confidence": 0.6,
+		"blocked_sources": ["tool:old", "external:ads*"],
+		"require_signed": ["tool:bank*"],
+	},
 	"memory": {"kind": "fact", "source": "user", "trust": "user", "confidence": 1, "pinned": false},
 }
 
@@ -31,6 +35,16 @@ test_only_untrusted_pins_and_rules_wait if {
 test_blocked_source_is_refused_whatever_else_holds if {
 	outcome({"source": "tool:old"}) == ["refused", {"source_blocked"}]
 	outcome({"source": "external:ads.example", "confidence": 0}) == ["refused", {"source_blocked"}]
+}
+
+test_listed_source_needs_a_signature if {
+	refused := ["refused", {"signature_required"}]
+	outcome({"source": "tool:bank", "signed": true}) == ["active", set()]
+	outcome({"source": "tool:crm", "signed": false}) == ["active", set()]
+	outcome({"source": "tool:bank", "confidence": 0}) == refused
+	every signed in [false, null, "true"] {
+		outcome({"source": "tool:bank", "signed": signed}) == refused
+	}
 }
 
 test_exact_pattern_is_no_prefix if outcome({"source": "tool:older"}) == ["active", set()]

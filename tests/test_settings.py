@@ -76,7 +76,8 @@ def test_later_change_to_the_input_does_not_reach_the_settings():
         (rule({"sources": "user"}), "list"),
         *[(rule("free", name), "joined by dots") for name in ("a..b", "*", "a.b*", "a.")],
         *[
-            ({"blocked_sources": [pattern]}, "tool:NAME")
+            ({name: [pattern]}, "tool:NAME")
+            for name in ("blocked_sources", "require_signed")
             for pattern in ("web", "extenal:*", "tool:", "external:*.example")
         ],
         ({"trusted_tools": ["tool:crm"]}, "exact name"),

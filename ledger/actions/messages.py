@@ -20,6 +20,10 @@ _SENTENCES = {
     "source_blocked": (
         "The source is listed under blocked_sources; use another source or change the settings."
     ),
+    "signature_required": (
+        "The source is listed under require_signed; sign the write with the principal's "
+        "registered key."
+    ),
     # act: deny
     "support_missing": (
         "Supporting memory{memory} was not found; cite one that this session can read."
