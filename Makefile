@@ -50,6 +50,7 @@ pins: $(UV) ## Regenerate constraints.txt; ARGS=--upgrade also moves the existin
 
 venv: $(UV) ## Make or update .venv from the pins
 	@$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --editable . --group dev \
+		--requirements pyproject.toml --all-extras \
 		--constraints constraints.txt --build-constraints constraints.txt
 
 clean: ## Remove .venv, .tools and build output

@@ -51,7 +51,7 @@ def commit(
                 # 2. An erasure comes before anything else, whoever began it.
                 erasing = plan.tip.operation == ERASE
                 if erasing:
-                    tenant.journal.anchor()
+                    tenant.journal.anchor(plan.rows)
                     appended = _append(tenant, plan, finish_erasure(plan), RECEIPT)
                 else:
                     # 3. Judge. 4. Seal, chain, sign and write. 5. Flush, as the block ends.

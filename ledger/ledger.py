@@ -40,9 +40,9 @@ class Ledger:
     @classmethod
     def open(
         cls,
-        target: _Path,
+        target: _Path | Mapping[str, _Path],
         *,
-        keys: _Path | None = None,
+        keys: _Path | Mapping[str, _Path] | None = None,
         root_key: _Path | bytes | RootKey | None = None,
         tenant: str = "default",
         embedder: Embedder | None = None,
@@ -56,7 +56,9 @@ class Ledger:
         """Opens the ledger in the folder `target`, and makes it on first use unless told not to.
 
         `keys` is the key store's folder, by default `target/keys`; `root_key` is by default a
-        file in it. With `recovering`, a store that was rolled back or damaged opens for reading.
+        file in it. Either store may be a postgresql:// URL, or a map from tenants' names to
+        places, with "*" for the rest.
+        With `recovering`, a store that was rolled back or damaged opens for reading.
         """
         if clock is not None and not callable(clock):
             raise InvalidInputError("clock must be a function that returns an aware datetime")

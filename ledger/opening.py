@@ -1,12 +1,10 @@
 """Finds a ledger's three places, and makes them on first use. Missing keys are never remade."""
 
 import hashlib
-import os
 from contextlib import ExitStack
-from pathlib import Path
 
 from .commit import commit
-from .errors import IntegrityError, InvalidInputError, NotFoundError, UnavailableError
+from .errors import IntegrityError, NotFoundError, UnavailableError
 from .keys.keyring import Keyring, create_keys, has_keys, holds_any_keys, verifier_of
 from .keys.root import RootKey, load_root_key
 from .log.entry import open_entry
@@ -16,7 +14,7 @@ from .state.plan import Plan
 from .store.data import DataRows, any_tenant_with_log
 from .store.database import Database
 from .store.migrate import revision_of, upgrade
-from .store.sqlite import SqliteDatabase
+from .store.places import default_keys, default_root_key, place_of, stores_at
 from .tenant import Options, Tenant
 
 
@@ -35,13 +33,10 @@ def open_tenant(
     *,
     create: bool,
 ) -> Tenant:
-    folder = _folder(target, "target")
-    key_folder = folder / "keys" if keys is None else _folder(keys, "keys")
-    if key_folder.resolve().is_relative_to((folder / "data").resolve()):
-        raise InvalidInputError("keys must lie outside data/, or a backup would outlive erasure")
-    data = SqliteDatabase(folder / "data" / "ledger.db")
-    key_store = SqliteDatabase(key_folder / "keys.db", holds_secrets=True)
-    root_source = key_folder / "root.key" if root_key is None else root_key
+    place = place_of(name, target, "target")
+    key_place = default_keys(place) if keys is None else place_of(name, keys, "keys")
+    root_source = default_root_key(key_place) if root_key is None else root_key
+    data, key_store = stores_at(place, key_place)
     with ExitStack() as on_failure:
         on_failure.callback(data.close)
         on_failure.callback(key_store.close)
@@ -57,15 +52,6 @@ def open_tenant(
                 commit(tenant, DEFAULT_PRINCIPAL, "create", _begin_log, anchored=True)
         on_failure.pop_all()
         return tenant
-
-
-def _folder(value: object, name: str) -> Path:
-    text = os.fspath(value) if isinstance(value, str | os.PathLike) else None
-    if not isinstance(text, str) or not text.strip() or "\0" in text:
-        raise InvalidInputError(f"{name} must be the path of a folder")
-    if "://" in text:
-        raise InvalidInputError(f"{name} must be a folder: this release opens no database URL")
-    return Path(text).expanduser().absolute()
 
 
 def _keyring(

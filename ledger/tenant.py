@@ -63,8 +63,8 @@ class Tenant:
     def anchor(self) -> None:
         """Makes a rollback to before this moment detectable."""
         while True:
-            with self.reading():
-                if self.journal.anchor():
+            with self.data.read() as connection:
+                if self.journal.anchor(DataRows(connection, self.id)):
                     return
 
     def sign_checkpoint(self, view: View) -> str:

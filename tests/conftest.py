@@ -1,8 +1,12 @@
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from memory_ledger import Ledger
+from tests.store import cluster
+
+BACKENDS = ("sqlite", "postgres", "client")
 
 
 class Clock:
@@ -24,18 +28,46 @@ def clock():
     return Clock()
 
 
+def pytest_generate_tests(metafunc):
+    """The contract suite runs on every back end, and the other tests on SQLite."""
+    if "backend" in metafunc.fixturenames and metafunc.definition.path.parent.name == "contract":
+        metafunc.parametrize("backend", BACKENDS)
+
+
 @pytest.fixture
-def open_ledger(tmp_path, clock):
+def backend():
+    return "sqlite"
+
+
+@pytest.fixture(scope="session")
+def postgres_databases():
+    with cluster.new_database() as data, cluster.new_database() as keys:
+        yield data, keys
+
+
+@pytest.fixture
+def postgres(postgres_databases):
+    """The arguments of `Ledger.open` for two databases that hold no ledger."""
+    data, keys = postgres_databases
+    cluster.empty(data)
+    cluster.empty(keys)
+    return {"target": data, "keys": keys, "root_key": cluster.ROOT_KEY}
+
+
+@pytest.fixture
+def open_ledger(request, backend, tmp_path, clock):
     """Opens the test's ledger; each call gives another handle, as another process would have."""
-    opened = []
+    if backend == "client":
+        from tests.client.backend import opener
 
-    def open_one(**options):
-        opened.append(Ledger.open(tmp_path / "memory", **{"clock": clock} | options))
-        return opened[-1]
-
-    yield open_one
-    for ledger in opened:
-        ledger.close()
+        with opener(request, tmp_path, clock) as open_one:
+            yield open_one
+        return
+    place = {"target": tmp_path / "memory"}
+    if backend == "postgres":
+        place = request.getfixturevalue("postgres")
+    with ExitStack() as opened:
+        yield lambda **given: opened.enter_context(Ledger.open(**place | {"clock": clock} | given))
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -16,6 +17,7 @@ from ..store.data import DataRows
 from .chain import ChainCache
 
 _ANCHOR_DELAY_SECONDS = 0.5
+_REMOTE_CHECK_SECONDS = 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +70,7 @@ class Journal:
         self._tip = Tip(Frontier(), b"", 0, "", 0, ChainCache(cache_bytes), 0)
         self._anchor = "", 0
         """The key store's checkpoint as last checked, and its size."""
+        self._next_check = 0.0
         self._timer: tuple[int, threading.Timer] | None = None
 
     @property
@@ -75,11 +78,15 @@ class Journal:
         """The tree as this process last saw it."""
         return self._tip.frontier
 
-    def tip(self, rows: DataRows) -> Tip:
+    def tip(self, rows: DataRows, *, recheck: bool = False) -> Tip:
         """Call this first in a transaction: a snapshot taken earlier may look rolled back."""
         # Read in this order, the log can only be ahead of the others.
-        checked = self._anchor[0]
-        anchor = "" if self._recovering else self._keyring.checkpoint()
+        anchor = checked = self._anchor[0]
+        now = time.monotonic()
+        is_due = not self._recovering and (recheck or now >= self._next_check)
+        if is_due:
+            self._next_check = 0.0
+            anchor = self._keyring.checkpoint()
         tip = self._tip
         index, nodes = rows.last_entry() or (-1, b"")
         if index != tip.size - 1 or not isinstance(nodes, bytes) or nodes[:32] != tip.leaf:
@@ -88,6 +95,9 @@ class Journal:
             checkpoint = open_checkpoint(anchor, self._keyring.signer.verifier)
             require_prefix(rows, checkpoint, tip.frontier, "the checkpoint in the key store")
             self._anchor = anchor, checkpoint.size
+        # Set only after a check that passed, so that a rollback fails every call.
+        if is_due and self._keyring.database.is_remote:
+            self._next_check = now + _REMOTE_CHECK_SECONDS
         return tip
 
     def _follow(self, rows: DataRows, known: Tip, index: int) -> Tip:
@@ -123,9 +133,10 @@ class Journal:
         signer = self._keyring.signer
         return sign_checkpoint(Checkpoint(signer.name, frontier.size, frontier.root()), signer)
 
-    def anchor(self) -> bool:
+    def anchor(self, rows: DataRows) -> bool:
         """Stores a checkpoint of the tip with the keys. False if another process stored one
-        first: then read the tip, which checks that one, and try again."""
+        first: then try again, which checks that one."""
+        self.tip(rows, recheck=True)
         (old, old_size), tip = self._anchor, self._tip
         if self._recovering or tip.size <= old_size:
             return True

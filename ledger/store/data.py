@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import ClauseElement, Select, Table, bindparam, func, insert, select, tuple_, update
-from sqlalchemy.dialects import sqlite
+from sqlalchemy.dialects import postgresql, sqlite
 
 from ..log.entry import Change, Head
 from ..log.merkle import Node
@@ -27,12 +27,15 @@ def of_tenant(table: Table, *names: str) -> "Select[*tuple[Any, ...]]":
     return select(*columns).where(table.c.tenant == bindparam("tenant"))
 
 
-def _put_head(dialect: str) -> ClauseElement:
-    statement = sqlite.insert(heads)
-    return statement.on_conflict_do_update(
-        index_elements=list(heads.primary_key),
-        set_={"length": statement.excluded.length, "hash": statement.excluded.hash},
-    )
+def upsert(table: Table) -> Query:
+    """For `Connection.insert`: a row replaces the one that has its primary key."""
+
+    def build(dialect: str) -> ClauseElement:
+        statement = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+        values = {c.name: statement.excluded[c.name] for c in table.c if not c.primary_key}
+        return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
+
+    return Query(build)
 
 
 _ANY_ENTRY = Query(select(entries.c.tenant).limit(1))
@@ -83,7 +86,7 @@ _COUNT = {
 _ADD_ENTRY = Query(insert(entries))
 _ADD_RECORD = Query(insert(records))
 _ADD_CHANGE = Query(insert(changes))
-_PUT_HEAD = Query(_put_head)
+_PUT_HEAD = upsert(heads)
 
 
 def any_tenant_with_log(connection: Connection) -> int | None:
@@ -154,10 +157,11 @@ class DataRows:
         new_heads: Mapping[str, Head],
     ) -> None:
         tenant, add = self.tenant, self.connection.insert
-        add(_ADD_ENTRY, [(tenant, *entry)])
-        add(_ADD_RECORD, [(tenant, *record) for record in sealed])
-        add(_ADD_CHANGE, [(tenant, *change, entry.entry) for change in made])
-        add(_PUT_HEAD, [(tenant, chain, *head) for chain, head in new_heads.items()])
+        with self.connection.batch():
+            add(_ADD_ENTRY, [(tenant, *entry)])
+            add(_ADD_RECORD, [(tenant, *record) for record in sealed])
+            add(_ADD_CHANGE, [(tenant, *change, entry.entry) for change in made])
+            add(_PUT_HEAD, [(tenant, chain, *head) for chain, head in new_heads.items()])
 
     def blank(self, ids: Sequence[str]) -> None:
         """Drops ciphertext, so that an old copy of the key store cannot open the live data."""

@@ -6,7 +6,7 @@ time of a commit.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import sqlalchemy
@@ -79,6 +79,10 @@ class Connection:
         if rows:
             self.driver.cursor().executemany(query.compiled(self._dialect)[0], rows)
 
+    def batch(self) -> AbstractContextManager[object]:
+        """The inserts made inside travel together, where there is a network to cross."""
+        return nullcontext()
+
     def rows_among(self, query: ListQuery, items: Sequence[Any], **values: Any) -> list[Row]:
         cursors = self._execute_among(query, items, values)
         return [row for cursor in cursors for row in cursor.fetchall()]
@@ -100,6 +104,7 @@ class Database(ABC):
     """A pool of connections to one store. Driver errors come out as the ledger's own."""
 
     driver_error: type[Exception]
+    is_remote = False
 
     def __init__(self) -> None:
         self._idle: list[Connection] = []
@@ -122,7 +127,9 @@ class Database(ABC):
                     connection = None
                 raise self._explain(error) from None
             finally:
-                if connection is not None:
+                if connection is not None and not self._is_worth_keeping(connection):
+                    connection.driver.close()
+                elif connection is not None:
                     self._idle.append(connection)
                     if self._closed:
                         self.disconnect()
@@ -132,6 +139,9 @@ class Database(ABC):
             return self._idle.pop()
         except IndexError:
             return self._connect()
+
+    def _is_worth_keeping(self, connection: Connection) -> bool:
+        return True
 
     def disconnect(self) -> None:
         while True:
@@ -159,7 +169,7 @@ class Database(ABC):
 
     @abstractmethod
     def has_table(self, name: str) -> bool:
-        """False, too, if the database does not exist. Creates nothing."""
+        """False, too, if the database is a file that does not exist. Creates nothing."""
 
     @abstractmethod
     def scrub(self, index: Index | None) -> None:

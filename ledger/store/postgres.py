@@ -1,0 +1,291 @@
+"""PostgreSQL as a store: one locked row per tenant, and commits that always wait for the disk."""
+
+import os
+import select
+import threading
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+import sqlalchemy
+from sqlalchemy import Index
+from sqlalchemy.dialects.postgresql.base import PGDialect, PGTypeCompiler
+
+from ..errors import InvalidInputError, LedgerError
+from ..extras import needs_extra
+from ..forks import no_fork
+from .database import Connection, Database, Query, Row
+from .postgres_errors import busy, explain
+
+with needs_extra("postgres"):
+    import psycopg
+    from psycopg.conninfo import conninfo_to_dict
+    from psycopg.pq import TransactionStatus
+    from psycopg.types.numeric import Int8BinaryDumper
+
+_DIALECT = PGDialect(paramstyle="numeric_dollar")  # type: ignore[no-untyped-call]
+_LOCK_TIMEOUT_SECONDS = 60
+_POOL_SIZE = 8
+_POOL_WAIT_SECONDS = 1.0
+
+# The URL overrides these. They bound the wait for a host that has gone silent.
+_DEFAULTS = {
+    "application_name": "memory-ledger",
+    "connect_timeout": "10",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "keepalives_count": "4",
+    "tcp_user_timeout": "30000",
+}
+_SESSION = f"""
+    SELECT set_config('synchronous_commit', CASE current_setting('synchronous_commit')
+        WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, false);
+    SET default_transaction_isolation = 'read committed';
+    SET lock_timeout = '{_LOCK_TIMEOUT_SECONDS}s';
+    SET statement_timeout = '120s';
+    SET idle_in_transaction_session_timeout = '120s';
+    SET jit = off
+"""
+_MIGRATION_LOCK = int.from_bytes(b"m-ledger", "big")
+_BYTE_COLUMNS = """
+    SELECT attrelid::regclass::text, quote_ident(attname) FROM pg_attribute
+    WHERE atttypid = 'bytea'::regtype AND attrelid = to_regclass(%s)
+"""
+
+
+class _ByteOrderedText(PGTypeCompiler):
+    """Text sorts as it does in SQLite and Python, whatever the database's locale."""
+
+    def visit_VARCHAR(self, type_: Any, **options: Any) -> str:
+        return 'TEXT COLLATE "C"'
+
+
+class _Link(Connection):
+    def __init__(self, connect: Callable[[], Any]) -> None:
+        super().__init__(connect(), _DIALECT)
+        self._reconnect = connect
+        self.was_idle = False
+
+    def run(self, sql: str, values: Sequence[Any] | None = None) -> Any:
+        """A connection that died in the pool is replaced, if all it was sent is safe to repeat."""
+        was_idle, self.was_idle = self.was_idle, False
+        try:
+            return self.driver.execute(sql, values)
+        except psycopg.OperationalError:
+            if not (was_idle and self.driver.broken and sql.startswith(("SELECT", "BEGIN"))):
+                raise
+        self.driver.close()
+        self.driver = self._reconnect()
+        return self.driver.execute(sql, values)
+
+    def _execute(self, query: Query, values: dict[str, Any]) -> Any:
+        sql, names, fixed = query.compiled(_DIALECT)
+        values.update(fixed)
+        return self.run(sql, [values[name] for name in names])
+
+    def insert(self, query: Query, rows: Sequence[Row]) -> None:
+        if len(rows) == 1:
+            self.run(query.compiled(_DIALECT)[0], rows[0])
+        else:
+            super().insert(query, rows)
+
+    def batch(self) -> AbstractContextManager[object]:
+        pipeline: AbstractContextManager[object] = self.driver.pipeline()
+        return pipeline
+
+    def was_hung_up_on(self) -> bool:
+        """A server has nothing to say to an idle connection but goodbye."""
+        poll = select.poll()
+        poll.register(self.driver.fileno(), select.POLLIN)
+        return bool(poll.poll(0))
+
+    def roll_back(self) -> None:
+        # Sent past psycopg, which would answer a ROLLBACK by dropping its prepared statements.
+        if self.driver.pgconn.transaction_status in (
+            TransactionStatus.INTRANS,
+            TransactionStatus.INERROR,
+        ):
+            self.driver.pgconn.exec_(b"ROLLBACK")
+
+
+class _Pool:
+    """Shared by all the tenants that a process has open on one database."""
+
+    def __init__(self) -> None:
+        self.idle: list[Connection] = []
+        self.slots = threading.Semaphore(_POOL_SIZE)
+        self.thread = threading.local()
+        self.writers: dict[int, threading.Lock] = {}
+
+    def __del__(self) -> None:
+        for connection in self.idle:
+            connection.driver.close()
+
+
+_POOLS: weakref.WeakValueDictionary[tuple[str, str], _Pool] = weakref.WeakValueDictionary()
+
+
+class PostgresDatabase(Database):
+    driver_error = psycopg.Error
+    is_remote = True
+
+    def __init__(self, url: str, *, holds_secrets: bool = False) -> None:
+        super().__init__()
+        self._name = "key store" if holds_secrets else "data store"
+        try:
+            self._settings: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url)
+        except (psycopg.Error, UnicodeError):
+            raise InvalidInputError(
+                f"the {self._name}'s URL must look like postgresql://user:password@host/database, "
+                "with special characters percent-encoded"
+            ) from None
+        self._pool = _POOLS.setdefault((url, self._name), _Pool())
+        self._idle = self._pool.idle
+
+    @contextmanager
+    def read(self) -> Iterator[_Link]:
+        """The pool's size is a soft limit. A thread that has a connection, or has waited long
+        enough, gets another, so no order of nesting or locking can deadlock."""
+        pool = self._pool
+        with no_fork:
+            nested = getattr(pool.thread, "inside", False)
+            has_slot = not nested and pool.slots.acquire(timeout=_POOL_WAIT_SECONDS)
+            pool.thread.inside = True
+            try:
+                with super().read() as connection:
+                    assert isinstance(connection, _Link)
+                    yield connection
+            finally:
+                pool.thread.inside = nested
+                if has_slot:
+                    pool.slots.release()
+
+    def _take(self) -> Connection:
+        while True:
+            try:
+                link = self._idle.pop()
+            except IndexError:
+                return self._connect()
+            assert isinstance(link, _Link)
+            if not link.was_hung_up_on():
+                link.was_idle = True
+                return link
+            link.driver.close()
+
+    def _is_worth_keeping(self, connection: Connection) -> bool:
+        # An interrupt can leave a connection in the middle of a statement.
+        is_idle: bool = connection.driver.pgconn.transaction_status == TransactionStatus.IDLE
+        return is_idle and len(self._idle) < 2 * _POOL_SIZE
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        with self.read() as link:
+            try:
+                # The snapshot is taken by the first query, not here.
+                link.run(
+                    "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
+                    "SET LOCAL idle_in_transaction_session_timeout = 0"
+                )
+                yield link
+            finally:
+                link.roll_back()
+
+    @contextmanager
+    def write(self, tenant: int, *, durable: bool = True) -> Iterator[Connection]:
+        """Always durable. A worker outlives a crash of the server, and would build on rows that
+        it had read back and the server had since lost."""
+        # Each later statement takes a new snapshot, and so sees the last holder's commit.
+        lock = f"SELECT FROM locks WHERE tenant = '{tenant:d}' FOR UPDATE"
+        with no_fork, self._turn(tenant), self.read() as link:
+            try:
+                result = link.run(f"BEGIN; {lock}")
+                result.nextset()
+                if not result.rowcount:
+                    link.run(
+                        f"INSERT INTO locks VALUES ('{tenant:d}') ON CONFLICT DO NOTHING; {lock}"
+                    )
+                yield link
+                # After a swallowed error, PostgreSQL answers COMMIT by quietly rolling back.
+                if link.run("COMMIT").statusmessage != "COMMIT":
+                    raise psycopg.errors.InFailedSqlTransaction
+            finally:
+                link.roll_back()
+
+    @contextmanager
+    def _turn(self, tenant: int) -> Iterator[None]:
+        """Threads queue here, so that a busy tenant takes one connection and not the pool."""
+        turn = self._pool.writers.setdefault(tenant, threading.Lock())
+        if not turn.acquire(timeout=_LOCK_TIMEOUT_SECONDS):
+            raise busy(self._name)
+        try:
+            yield
+        finally:
+            turn.release()
+
+    @contextmanager
+    def migrating(self) -> Iterator[sqlalchemy.Connection]:
+        engine = sqlalchemy.create_engine(
+            "postgresql+psycopg://", creator=self._open_plain, poolclass=sqlalchemy.NullPool
+        )
+        engine.dialect.type_compiler_instance = _ByteOrderedText(engine.dialect)
+        try:
+            with no_fork, engine.begin() as connection:
+                run = connection.exec_driver_sql
+                run("SET LOCAL statement_timeout = 0")
+                run(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
+                before = set(sqlalchemy.inspect(connection).get_table_names())
+                run("CREATE TABLE IF NOT EXISTS locks (tenant BIGINT PRIMARY KEY)")
+                yield connection
+                # ANALYZE would copy keys and ciphertext into pg_statistic, beyond erasure's reach.
+                for name in set(sqlalchemy.inspect(connection).get_table_names()) - before:
+                    for table, column in run(_BYTE_COLUMNS, (name,)).all():
+                        run(f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0")
+        except sqlalchemy.exc.DBAPIError as error:
+            raise self._explain(error.orig or error) from None
+
+    def has_table(self, name: str) -> bool:
+        with self.read() as link:
+            return link.run("SELECT to_regclass($1)", [name]).fetchone()[0] is not None
+
+    def is_same_database(self, other: "PostgresDatabase") -> bool:
+        """Two URLs can name one database. An advisory lock is seen only within its own."""
+        probe = [int.from_bytes(os.urandom(7), "big")]
+        with self.snapshot() as mine, other.snapshot() as theirs:
+            mine.driver.execute("SELECT pg_advisory_xact_lock($1)", probe)
+            taken = theirs.driver.execute("SELECT pg_try_advisory_xact_lock($1)", probe)
+            return not taken.fetchone()[0]
+
+    def scrub(self, index: Index | None) -> None:
+        """Frees the old row versions, if this role may vacuum. Their bytes stay in free space
+        and in the WAL; VACUUM FULL would stop every tenant, and still leave the WAL."""
+        tables = "keys" if index is None or index.table is None else f"keys, {index.table.name}"
+        with self.read() as link:
+            link.run(f"VACUUM (SKIP_LOCKED, INDEX_CLEANUP ON, TRUNCATE OFF) {tables}")
+
+    def _open(self, **options: Any) -> "psycopg.Connection[Any]":
+        settings = self._settings | {"client_encoding": "UTF8"}
+        driver = psycopg.connect(**settings, autocommit=True, **options)
+        try:
+            driver.execute(_SESSION, prepare=False)
+        except BaseException:
+            driver.close()
+            raise
+        return driver
+
+    def _open_plain(self) -> "psycopg.Connection[Any]":
+        driver = self._open()
+        driver.autocommit = False
+        return driver
+
+    def _open_raw(self) -> "psycopg.Connection[Any]":
+        driver = self._open(cursor_factory=psycopg.RawCursor, prepare_threshold=1)
+        # Otherwise a statement is prepared once for each width of integer that it meets.
+        driver.adapters.register_dumper(int, Int8BinaryDumper)
+        return driver
+
+    def _connect(self) -> Connection:
+        return _Link(self._open_raw)
+
+    def _explain(self, error: BaseException) -> LedgerError:
+        return explain(error, self._name)
