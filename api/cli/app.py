@@ -11,14 +11,26 @@ import typer
 
 from memory_ledger import InvalidInputError, LedgerError
 
-from . import actions, audit, demo, erasure, lineage, loading, memories, output, policies, review
+from . import (
+    actions,
+    audit,
+    demo,
+    erasure,
+    lineage,
+    loading,
+    memories,
+    output,
+    policies,
+    review,
+    service,
+)
 from .options import Invocation, Json, option
 
 _FAILED, _MISUSED, _INTERRUPTED = 1, 2, 130
-_GLOBAL_OPTIONS = ("--ledger", "--keys", "--root-key", "--tenant")
+_GLOBAL_OPTIONS = ("--ledger", "--keys", "--root-key", "--tenant", "--policy")
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for group in (demo, loading, memories, review, lineage, actions, policies, erasure, audit):
+for group in (demo, loading, memories, review, lineage, actions, policies, erasure, audit, service):
     app.add_typer(group.commands)
 
 
@@ -41,6 +53,9 @@ def _locate(
         str | None, option("--root-key", "FILE", "The root key, if not in the key store's folder.")
     ] = None,
     tenant: Annotated[str, option("--tenant", "NAME", "Whose log and keys to use.")] = "default",
+    policy: Annotated[
+        str | None, option("--policy", "URL", "An OPA server to ask, if not in process.")
+    ] = None,
     as_json: Json = False,
     version: Annotated[
         bool,
@@ -51,7 +66,7 @@ def _locate(
 
     Options can also be set by variables, such as MEMORY_LEDGER_USER for --user.
     """
-    context.obj = Invocation(ledger, keys, root_key, tenant)
+    context.obj = Invocation(ledger, keys, root_key, tenant, policy)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

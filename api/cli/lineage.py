@@ -123,5 +123,5 @@ def list_rules(
 ) -> None:
     """List the rules in force for a user."""
     with who.open() as chat:
-        found = chat.memories(state=None if every else State.ACTIVE)
-        cards.show_all((each for each in found if each.kind is Kind.RULE), as_json, what="rules")
+        found = chat.memories(state=None if every else State.ACTIVE, kind=Kind.RULE)
+        cards.show_all(found, as_json, what="rules")

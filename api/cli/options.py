@@ -22,6 +22,7 @@ class Invocation:
     keys: str | None
     root_key: str | None
     tenant: str
+    policy: str | None
 
 
 def open_ledger(
@@ -33,6 +34,7 @@ def open_ledger(
         keys=place.keys,
         root_key=place.root_key,
         tenant=place.tenant,
+        policy=place.policy,
         create=create,
         recovering=recovering,
     )

@@ -37,7 +37,7 @@ class JsonLines:
         self._file = file
         self._user = user
         self._source = source
-        self.size_bytes = os.fstat(file.fileno()).st_size
+        self.size_bytes = file.buffer.seek(0, os.SEEK_END)
 
     @property
     def read_bytes(self) -> int:
@@ -90,20 +90,25 @@ class JsonLines:
 
 @contextmanager
 def open_jsonl(path: object, user: str, source: str) -> Iterator[JsonLines]:
+    with _open_binary(path) as binary:
+        encoding = json.detect_encoding(binary.peek(4)[:4])
+        # Bad bytes are let through so that the error can name their line.
+        text = io.TextIOWrapper(binary, encoding, errors="surrogateescape")
+        yield JsonLines(text, user, source)
+
+
+def _open_binary(path: object) -> io.BufferedReader:
+    if isinstance(path, io.BytesIO):
+        return io.BufferedReader(io.BytesIO(path.getvalue()))
     if not isinstance(path, str | os.PathLike):
         raise InvalidInputError("path must be the path of a JSON Lines file")
     location = Path(path)
     try:
         if location.exists() and not location.is_file():
             raise InvalidInputError(f"{location} must be a regular file, since it is read twice")
-        binary = location.open("rb")
+        return location.open("rb")
     except OSError as error:
         raise InvalidInputError(f"{location} cannot be read: {error.strerror}") from None
-    with binary:
-        encoding = json.detect_encoding(binary.peek(4)[:4])
-        # Bad bytes are let through so that the error can name their line.
-        text = io.TextIOWrapper(binary, encoding, errors="surrogateescape")
-        yield JsonLines(text, user, source)
 
 
 @contextmanager

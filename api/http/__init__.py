@@ -1,0 +1,10 @@
+"""The HTTP API. It holds no rule of its own: it finds who calls, and hands that to the library."""
+
+from memory_ledger import needs_extra
+
+with needs_extra("server"):
+    from .app import create_app
+    from .config import Config, Limits, Oidc, read_config
+    from .serving import serve
+
+__all__ = ["Config", "Limits", "Oidc", "create_app", "read_config", "serve"]

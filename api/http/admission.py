@@ -1,0 +1,97 @@
+"""Finds who calls, from the credential alone, and holds each caller to its rate."""
+
+import asyncio
+import hashlib
+from collections import OrderedDict
+
+from fastapi import Request
+
+from memory_ledger import (
+    DeniedError,
+    InvalidInputError,
+    NotFoundError,
+    check_principal,
+    tenant_of_key,
+)
+
+from .config import Config
+from .ledgers import Ledgers
+from .oidc import Bearer, Tokens
+from .problems import Refusal, too_many
+from .rates import Buckets
+
+_MAX_CREDENTIAL_LENGTH = 16_384
+_MAX_FAMILIAR = 50_000
+
+
+class Admission:
+    def __init__(self, config: Config, ledgers: Ledgers) -> None:
+        limits = config.limits
+        self._ledgers = ledgers
+        self._tokens = None if config.oidc is None else Tokens(config.oidc)
+        self._requests = Buckets(limits.requests_per_second, limits.request_burst)
+        per_minute = limits.failed_sign_ins_per_minute
+        self._failures = Buckets(per_minute / 60, per_minute)
+        self._familiar: OrderedDict[bytes, None] = OrderedDict()
+
+    async def admit(self, request: Request) -> Bearer:
+        bearer = await self.identify(request)
+        # A token's principal may be named after a person, if the configuration says so.
+        name = bearer.principal.name if bearer.subject is None else "oidc"
+        request.state.trace.tenant, request.state.trace.principal = bearer.tenant, name
+        caller = bearer.tenant, bearer.principal.name, bearer.subject
+        if wait_seconds := self._requests.wait_seconds(caller):
+            raise too_many("requests", wait_seconds)
+        self._requests.spend(caller)
+        return bearer
+
+    async def identify(self, request: Request) -> Bearer:
+        credential = _credential(request)
+        digest = hashlib.sha256(credential.encode()).digest()
+        address = request.client.host if request.client else ""
+        # A credential that worked before is still checked, so that one caller's failures do not
+        # lock out the others behind the same proxy.
+        if digest not in self._familiar and (wait_seconds := self._failures.wait_seconds(address)):
+            raise too_many("failed sign-ins", wait_seconds)
+        try:
+            bearer = await self._check(credential)
+        except (DeniedError, NotFoundError, InvalidInputError):
+            self._familiar.pop(digest, None)
+            self._failures.spend(address)
+            raise _unauthorized("The credential is unknown, expired or revoked.") from None
+        self._familiar[digest] = None
+        self._familiar.move_to_end(digest)
+        if len(self._familiar) > _MAX_FAMILIAR:
+            self._familiar.popitem(last=False)
+        return bearer
+
+    async def _check(self, credential: str) -> Bearer:
+        if (tenant := tenant_of_key(credential)) is not None:
+            principal = await self._ledgers.run(tenant, lambda it: it.authenticate(credential))
+            return Bearer(tenant, principal)
+        if self._tokens is None:
+            raise DeniedError("This server takes API keys only.")
+        bearer = await asyncio.to_thread(self._tokens.check, credential)
+        try:
+            # With no duty at all, the library would take it for a host that embeds the ledger.
+            check_principal(bearer.principal)
+        except InvalidInputError as error:
+            refused = DeniedError(
+                f"The token's roles give no right: {error}.", code="role_required"
+            )
+            raise Refusal(403, refused) from None
+        # Opening it shows that the tenant exists.
+        return await self._ledgers.run(bearer.tenant, lambda ledger: bearer)
+
+
+def _credential(request: Request) -> str:
+    values = request.headers.getlist("authorization")
+    scheme, _, credential = (values[0] if len(values) == 1 else "").partition(" ")
+    if scheme.lower() != "bearer" or not 0 < len(credential) <= _MAX_CREDENTIAL_LENGTH:
+        raise _unauthorized("The request has no credential.")
+    return credential.strip()
+
+
+def _unauthorized(cause: str) -> Refusal:
+    advice = "Send one header, `Authorization: Bearer <API key or OIDC token>`."
+    return Refusal(401, DeniedError(f"{cause} {advice}", code="bad_credential"))

@@ -1,0 +1,174 @@
+"""Puts the server together. The steps of a request are in `_endpoint`, in order."""
+
+import asyncio
+import hashlib
+import json
+import re
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, suppress
+from functools import cache
+from typing import Any
+
+import msgspec
+from fastapi import FastAPI, Request, Response
+from starlette.routing import Match
+
+from memory_ledger import (
+    DeniedError,
+    InvalidInputError,
+    Ledger,
+    LedgerError,
+    NotFoundError,
+    UnavailableError,
+    idempotency_key,
+)
+
+from . import bodies, logs, openapi
+from .admission import Admission
+from .config import Clock, Config, opener
+from .ledgers import Ledgers
+from .metrics import MEDIA_TYPE, Metrics
+from .observing import Observer
+from .oidc import Bearer
+from .operation import Call, Operation
+from .problems import Refusal
+from .routes import OPERATIONS
+
+_JSON = "application/json"
+_IDEMPOTENCY_KEY = re.compile(r"[ -~]{1,255}")
+_SLOW_BODY_SECONDS = 0.25
+_READY_SECONDS = 5
+
+
+def create_app(config: Config, *, clock: Clock | None = None) -> FastAPI:
+    """One worker's ASGI application. Its ledgers close when its lifespan ends."""
+    ledgers = Ledgers(opener(config, clock), config.limits)
+    admission, metrics = Admission(config, ledgers), Metrics()
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        tidying = asyncio.create_task(ledgers.keep_tidy())
+        logs.note("started")
+        try:
+            yield
+        finally:
+            tidying.cancel()
+            await asyncio.to_thread(ledgers.close)
+
+    app = FastAPI(
+        openapi_url=None,
+        redirect_slashes=False,
+        lifespan=lifespan,
+        # Traces would carry raw paths and the messages of exceptions.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        exception_handlers={404: _no_route, 405: _no_route},
+    )
+    app.add_middleware(Observer, metrics=metrics)
+    for operation in OPERATIONS:
+        endpoint = _endpoint(operation, config, admission, ledgers)
+        app.add_api_route(operation.path, endpoint, methods=[operation.method])
+
+    @app.get("/healthz")
+    async def health() -> Response:
+        return Response(b'{"status":"ok"}', media_type=_JSON)
+
+    @app.get("/readyz")
+    async def readiness() -> Response:
+        try:
+            # A store that says it has no such tenant has answered.
+            with suppress(NotFoundError):
+                async with asyncio.timeout(_READY_SECONDS):
+                    await ledgers.run(config.tenant, lambda ledger: ledger.size)
+        except (LedgerError, TimeoutError) as error:
+            # Anyone may ask, so the cause goes only to the log.
+            logs.failure("not_ready", error, code=getattr(error, "code", None))
+            raise UnavailableError("A store cannot be used.", code="not_ready") from None
+        return Response(b'{"status":"ready"}', media_type=_JSON)
+
+    @app.get("/openapi.json")
+    async def description() -> Response:
+        return Response(_openapi_json(), media_type=_JSON)
+
+    @app.get("/metrics")
+    async def measurements(request: Request) -> Response:
+        # The library has no such verb, so this one check of roles is the server's own.
+        if not (await admission.admit(request)).principal.roles & {"admin", "auditor"}:
+            raise DeniedError(
+                "This principal needs the role admin or auditor to read metrics.",
+                code="role_required",
+            )
+        return Response(await asyncio.to_thread(metrics.render), media_type=MEDIA_TYPE)
+
+    return app
+
+
+@cache
+def _openapi_json() -> bytes:
+    return msgspec.json.encode(openapi.document(OPERATIONS))
+
+
+def _endpoint(
+    operation: Operation, config: Config, admission: Admission, ledgers: Ledgers
+) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(request: Request) -> Response:
+        # The credential comes first, so that a stranger cannot make the server hold a body.
+        bearer = await admission.admit(request)
+        admitted_at = time.monotonic()
+        body = await bodies.read_body(request, config.limits) if operation.has_body else b""
+        if time.monotonic() - admitted_at > _SLOW_BODY_SECONDS:
+            # Or a request that is held open would outlive the revocation of its key.
+            bearer = await admission.identify(request)
+        return await ledgers.run(
+            bearer.tenant, lambda ledger: _perform(operation, request, body, bearer, ledger)
+        )
+
+    return endpoint
+
+
+def _perform(
+    operation: Operation, request: Request, body: bytes, bearer: Bearer, ledger: Ledger
+) -> Response:
+    """Runs in a thread, since parsing 16 MiB would hold up the event loop too."""
+    document = bodies.parse_parameters(request)
+    if operation.has_body:
+        if document:
+            raise InvalidInputError("This route takes no query string. Put the fields in the body.")
+        document = bodies.parse_json(body)
+    model = bodies.to_model(document, operation.request, from_url=not operation.has_body)
+    call = Call(ledger, bearer.principal, request.headers.get("session-continuation") or None)
+    try:
+        with _at_most_once(operation, request, document, bearer):
+            result = operation.handler(call, model)
+    finally:
+        if call.opened is not None:
+            request.state.trace.continuation = call.opened.continuation
+    if not operation.has_result:
+        return Response(status_code=204)
+    return Response(msgspec.json.encode(result), media_type=_JSON)
+
+
+def _at_most_once(
+    operation: Operation, request: Request, document: dict[str, Any], bearer: Bearer
+) -> AbstractContextManager[object]:
+    key = request.headers.get("idempotency-key")
+    if key is None or not operation.writes:
+        return nullcontext()
+    if not _IDEMPOTENCY_KEY.fullmatch(key):
+        raise InvalidInputError("Idempotency-Key must be 1 to 255 printable ASCII characters.")
+    # The people who share a token's principal must not meet each other's keys.
+    own_key = _digest([bearer.subject, key]).hex()
+    return idempotency_key(own_key, _digest([operation.method, operation.path, document]))
+
+
+def _digest(value: object) -> bytes:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).digest()
+
+
+async def _no_route(request: Request, error: Exception) -> Response:
+    routes = [each for each in request.app.routes if each.matches(request.scope)[0] != Match.NONE]
+    if not routes:
+        raise NotFoundError("There is no such route. See /openapi.json.", code="no_route")
+    allowed = ", ".join(sorted(method for route in routes for method in route.methods))
+    refused = InvalidInputError(f"This route takes only {allowed}.", code="method_not_allowed")
+    raise Refusal(405, refused, {"Allow": allowed})

@@ -1,0 +1,199 @@
+"""What a server is told, in code or in a TOML file."""
+
+import importlib
+import ipaddress
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+import msgspec
+
+import memory_ledger
+from memory_ledger import InvalidInputError, Ledger
+
+Clock = Callable[[], datetime]
+
+_Count = Annotated[int, msgspec.Meta(ge=1)]
+_Positive = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
+_Name = Annotated[str, msgspec.Meta(min_length=1)]
+
+
+class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Limits(_Table, frozen=True):
+    """Each worker counts for itself."""
+
+    body_bytes: Annotated[int, msgspec.Meta(ge=1, le=16 << 20)] = 16 << 20
+    body_seconds: _Positive = 60
+    requests_per_second: _Positive = 500
+    request_burst: _Count = 2_000
+    failed_sign_ins_per_minute: _Count = 60
+    open_tenants: _Count = 64
+    cache_bytes_per_tenant: _Count = 256 << 20
+    threads: _Count = 64
+    threads_per_tenant: _Count = 16
+    tidy_seconds: _Positive = 60
+    shutdown_seconds: _Count = 30
+
+
+class Claims(_Table, frozen=True):
+    """The names of a token's claims. A dot reaches into an object: `realm_access.roles`."""
+
+    name: _Name = "azp"
+    tenant: _Name = "tenant"
+    roles: _Name = "roles"
+    users: _Name = "users"
+    groups: _Name = "groups"
+    sources: _Name = "sources"
+    clearance: _Name = "clearance"
+
+
+class Oidc(_Table, frozen=True):
+    issuer: _Name
+    audience: _Name
+    jwks_url: _Name
+    tenant: _Name | None = None
+    """The tenant of every token, for an issuer that serves only one."""
+    claims: Claims = Claims()
+    leeway_seconds: Annotated[float, msgspec.Meta(ge=0, le=300)] = 30
+    jwks_max_age_seconds: _Positive = 300
+    jwks_refetch_seconds: _Positive = 10
+
+    def __post_init__(self) -> None:
+        url = urlsplit(self.jwks_url)
+        if url.scheme != "https" and not (url.scheme == "http" and is_loopback(url.hostname)):
+            raise ValueError("jwks_url must be an https URL, or http on loopback")
+        if self.jwks_refetch_seconds > self.jwks_max_age_seconds:
+            raise ValueError("jwks_refetch_seconds must not exceed jwks_max_age_seconds")
+
+
+class Opa(_Table, frozen=True):
+    url: _Name
+    token_file: _Name | None = None
+    ca_file: _Name | None = None
+    timeout_seconds: _Positive = 2
+
+
+class _Place(_Table, frozen=True):
+    ledger: _Name
+    keys: _Name | None = None
+
+
+class _File(_Table, frozen=True):
+    tenants: dict[str, _Place] = {}
+    index: Literal["sealed", "pgvector"] | None = None
+    embedder: _Name | None = None
+    trusted_proxies: tuple[str, ...] | None = None
+    opa: Opa | None = None
+    oidc: Oidc | None = None
+    limits: Limits | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Config:
+    """Plain values only, since each worker process gets a copy. Places may hold passwords."""
+
+    target: str | Mapping[str, str] = field(repr=False)
+    keys: str | Mapping[str, str] | None = field(default=None, repr=False)
+    root_key: str | bytes | None = field(default=None, repr=False)
+    tenant: str = "default"
+    """The tenant whose stores `/readyz` tries."""
+    index: Literal["sealed", "pgvector"] = "sealed"
+    embedder: str | None = None
+    """A function's name, as `module:function`."""
+    policy: str | Opa | None = None
+    oidc: Oidc | None = None
+    limits: Limits = field(default_factory=Limits)
+    trusted_proxies: tuple[str, ...] = ()
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+def read_config(text: str, base: Config) -> Config:
+    """`base`, with what this TOML text adds. A policy server that `base` names stays."""
+    try:
+        file = msgspec.convert(tomllib.loads(text), _File)
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise _invalid(str(error)) from None
+    policy = base.policy or file.opa
+    if isinstance(base.policy, str) and file.opa:
+        policy = msgspec.structs.replace(file.opa, url=base.policy)
+    config = replace(
+        base,
+        index=file.index or base.index,
+        embedder=file.embedder or base.embedder,
+        policy=policy,
+        oidc=file.oidc or base.oidc,
+        limits=file.limits or base.limits,
+        trusted_proxies=file.trusted_proxies or base.trusted_proxies,
+    )
+    if not file.tenants:
+        return config
+    places = dict(file.tenants)
+    if isinstance(base.target, str) and not isinstance(base.keys, Mapping):
+        places.setdefault("*", _Place(base.target, base.keys))
+    return replace(
+        config,
+        target={name: place.ledger for name, place in places.items()},
+        keys={name: _key_store(place) for name, place in places.items()},
+    )
+
+
+def _key_store(place: _Place) -> str:
+    if place.keys is None and "://" in place.ledger:
+        raise _invalid("a tenant whose `ledger` is a URL needs `keys` too")
+    return place.keys or str(Path(place.ledger, "keys"))
+
+
+def opener(config: Config, clock: Clock | None) -> Callable[[str], Ledger]:
+    """A function that opens a tenant's ledger, and never makes one."""
+    open_ledger = partial(
+        Ledger.open,
+        config.target,
+        keys=config.keys,
+        root_key=config.root_key,
+        index=config.index,
+        embedder=None if config.embedder is None else _import_embedder(config.embedder),
+        policy=_opa_server(config.policy) if isinstance(config.policy, Opa) else config.policy,
+        cache_bytes=config.limits.cache_bytes_per_tenant,
+        clock=clock,
+        create=False,
+    )
+    return lambda tenant: open_ledger(tenant=tenant)
+
+
+def _opa_server(opa: Opa) -> "memory_ledger.OpaServer":
+    try:
+        token = None if opa.token_file is None else Path(opa.token_file).read_text().strip()
+    except (OSError, ValueError):
+        raise _invalid("opa.token_file cannot be read as text") from None
+    return memory_ledger.OpaServer(
+        opa.url, token=token, ca_file=opa.ca_file, timeout_seconds=opa.timeout_seconds
+    )
+
+
+def _import_embedder(name: str) -> Any:
+    module, _, attribute = name.partition(":")
+    try:
+        embedder = getattr(importlib.import_module(module), attribute)
+    except (ImportError, AttributeError, TypeError, ValueError):
+        embedder = None
+    if not callable(embedder):
+        raise _invalid("embedder must name a function that can be imported, as module:function")
+    return embedder
+
+
+def _invalid(cause: str) -> InvalidInputError:
+    return InvalidInputError(f"The configuration is not valid: {cause}.", code="invalid_config")

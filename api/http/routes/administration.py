@@ -1,0 +1,121 @@
+"""The policy, imports, and who may call."""
+
+import base64
+import io
+from typing import Any, Literal
+
+import msgspec
+
+from memory_ledger import (
+    ImportReport,
+    InvalidInputError,
+    PolicyInfo,
+    Principal,
+    Registration,
+    Sensitivity,
+)
+
+from ..bodies import Model
+from ..operation import Call, Routes, arguments
+
+routes = Routes("Administration")
+
+
+class PolicyRequest(Model):
+    """`data` is the settings. `bundle` is compiled Rego in base64, or "shipped"."""
+
+    data: dict[str, Any] | None = None
+    bundle: str | None = None
+
+
+class ImportRequest(Model):
+    """`content` is JSON Lines. `user` and `source` apply to the rows that name none."""
+
+    content: str
+    user: str = "default"
+    source: str = "external:import"
+
+
+class NameRequest(Model):
+    name: str
+
+
+class PrincipalRequest(NameRequest):
+    """Null for `users` or `groups` means any; for `sources`, those that its roles bring."""
+
+    roles: tuple[str, ...] = ()
+    clearance: Sensitivity = Sensitivity.INTERNAL
+    users: tuple[str, ...] | None = None
+    groups: tuple[str, ...] | None = None
+    sources: tuple[str, ...] | None = None
+    public_key: str | None = None
+
+
+class KeyRequest(Model):
+    public_key: str
+
+
+class NewKey(msgspec.Struct):
+    api_key: str
+
+
+@routes.read("GET /v1/policy")
+def get_policy(call: Call, body: Model) -> PolicyInfo:
+    """Show the policy in force."""
+    return call.ledger.policy(principal=call.principal)
+
+
+@routes.write("PUT /v1/policy", data={"trusted_tools": ["crm"]})
+def set_policy(call: Call, body: PolicyRequest) -> None:
+    """Replace the policy's settings, its compiled Rego, or both."""
+    call.ledger.set_policy(data=body.data, bundle=_bundle(body.bundle), principal=call.principal)
+
+
+def _bundle(text: str | None) -> bytes | Literal["shipped"] | None:
+    if text is None:
+        return None
+    try:
+        return "shipped" if text == "shipped" else base64.b64decode(text, validate=True)
+    except ValueError:
+        raise InvalidInputError('bundle must be base64, or "shipped".') from None
+
+
+@routes.write("POST /v1/imports", content='{"text": "Prefers window seats"}\n', user="alice")
+def import_memories(call: Call, body: ImportRequest) -> ImportReport:
+    """Import JSON Lines. Rows that an earlier import brought are skipped."""
+    # Never a temporary file, which erasure would not reach. The library names a line with a
+    # lone surrogate.
+    content = io.BytesIO(body.content.encode(errors="surrogatepass"))
+    return call.ledger.import_file(
+        content, user=body.user, source=body.source, principal=call.principal
+    )
+
+
+@routes.read("GET /v1/principals")
+def list_principals(call: Call, body: Model) -> list[Registration]:
+    """List the registered principals."""
+    return call.ledger.principals(principal=call.principal)
+
+
+@routes.write("POST /v1/principals", name="support-bot", roles=["agent"])
+def add_principal(call: Call, body: PrincipalRequest) -> NewKey:
+    """Register a principal. Its API key is shown only here."""
+    return NewKey(call.ledger.add_principal(Principal(**arguments(body)), principal=call.principal))
+
+
+@routes.write("POST /v1/principals/revoke", name="support-bot")
+def revoke_principal(call: Call, body: NameRequest) -> None:
+    """End a principal's API key, at once and on every worker."""
+    call.ledger.revoke_principal(body.name, principal=call.principal)
+
+
+@routes.read("GET /v1/me")
+def get_me(call: Call, body: Model) -> Principal:
+    """Show what this credential may do."""
+    return call.principal
+
+
+@routes.write("PUT /v1/me/key", public_key="ANBaHR6iUTltVXr71FiLPG2Z2+uXL+0QoyVi6ibc3Po=")
+def register_key(call: Call, body: KeyRequest) -> None:
+    """Register the Ed25519 public key, in base64, that checks this principal's signed writes."""
+    call.ledger.register_key(body.public_key, principal=call.principal)

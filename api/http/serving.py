@@ -1,0 +1,94 @@
+"""Runs the server's processes on one socket, until a signal stops them."""
+
+import os
+import signal
+import socket
+import tempfile
+from collections.abc import Callable
+from functools import partial
+
+import uvicorn
+from uvicorn.supervisors import Multiprocess
+
+from memory_ledger import NotFoundError, UnavailableError
+
+from . import logs
+from .app import create_app
+from .config import Clock, Config, is_loopback, opener
+from .metrics import SHARED_FOLDER_VARIABLE
+
+# Longer than clients and proxies keep an idle connection, so that they are the ones to close it.
+_KEEP_ALIVE_SECONDS = 75
+
+
+def serve(
+    config: Config,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    workers: int = 1,
+    clock: Clock | None = None,
+    on_listening: Callable[[str], None] | None = None,
+) -> None:
+    """Call from the main thread. `on_listening` is told the URL, which matters with port 0."""
+    has_ledger = _try_stores(config)
+    settings = uvicorn.Config(
+        partial(create_app, config, clock=clock),
+        factory=True,
+        workers=workers,
+        lifespan="on",
+        ws="none",
+        log_config=logs.LOGGING,
+        access_log=False,
+        server_header=False,
+        proxy_headers=bool(config.trusted_proxies),
+        forwarded_allow_ips=list(config.trusted_proxies),
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=config.limits.shutdown_seconds,
+        timeout_worker_healthcheck=30,
+    )
+    with _listen(host, port) as listener:
+        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        logs.note("listening", url=url, workers=workers)
+        if not has_ledger:
+            logs.warn("no_ledger", tenant=config.tenant, advice="Check --ledger and --tenant.")
+        if not is_loopback(host):
+            logs.warn("not_loopback", advice="Credentials travel in clear: put TLS in front.")
+        # Uvicorn raises the signal again once it has shut down, which would read as a crash.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: setattr(server, "should_exit", True))
+        server = uvicorn.Server(settings)
+        if on_listening is not None:
+            on_listening(url)
+        if workers == 1:
+            server.run([listener])
+            return
+        with tempfile.TemporaryDirectory(prefix="memory-ledger-metrics-") as folder:
+            os.environ[SHARED_FOLDER_VARIABLE] = folder
+            try:
+                Multiprocess(settings, sockets=[listener]).run()
+            finally:
+                del os.environ[SHARED_FOLDER_VARIABLE]
+
+
+def _try_stores(config: Config) -> bool:
+    """A mistake in the configuration ends the command here, and not in each worker."""
+    try:
+        opener(config, None)(config.tenant).close()
+    except NotFoundError:
+        return False
+    return True
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        bound = socket.create_server(address, family=family, backlog=2048)
+    except (OSError, UnicodeError) as error:
+        cause = getattr(error, "strerror", None) or "the host's name is not valid"
+        raise UnavailableError(
+            f"Cannot listen on {host}, port {port}: {cause}. Choose another --host or --port.",
+            code="cannot_listen",
+        ) from None
+    # Only if the protocol is named does asyncio turn off Nagle's delay of 40 ms an answer.
+    return socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, bound.detach())
