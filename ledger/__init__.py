@@ -4,13 +4,17 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from .access.api_key import tenant_of_key
+    from .access.rights import check_principal
+    from .access.signing import public_key_of, sign_write
     from .actions.decision import ActionDeniedError, Compensation, Decision, DecisionStatus, Replay
     from .actions.guard import guard
+    from .actions.handlers import Compensator
+    from .api.aio import AsyncLedger, AsyncSession, AsyncTransaction, connect_async
+    from .api.client import RemoteLedger, RemoteSession, RemoteTransaction, connect
+    from .arguments import check_arguments
     from .authoring import CheckedPolicy, check_policy, init_policy
-    from .compliance.proofs import ConsistencyProof, InclusionProof, LogEntry
     from .compliance.receipt import Receipt, verify_receipt
-    from .compliance.selection import ErasurePreview
-    from .compliance.verification import Problem, Report
     from .errors import (
         ConflictError,
         DeniedError,
@@ -21,7 +25,7 @@ if TYPE_CHECKING:
         UnavailableError,
     )
     from .extras import needs_extra
-    from .ingest.importing import ImportReport, check_import
+    from .ingest.importing import check_import
     from .keys.root import RootKey
     from .ledger import Ledger
     from .model import (
@@ -37,18 +41,38 @@ if TYPE_CHECKING:
         Trust,
         Verdict,
     )
+    from .opa import OpaServer
+    from .moving import MovedTenant, migrate
     from .principal import Principal
-    from .recall.custody import Explanation, Link
-    from .recall.stale import Stale
-    from .rulebook import PolicyInfo
+    from .results import (
+        ConsistencyProof,
+        ErasurePreview,
+        Explanation,
+        ImportReport,
+        InclusionProof,
+        Link,
+        LogEntry,
+        Page,
+        PolicyInfo,
+        Problem,
+        Registration,
+        Report,
+        Stale,
+    )
+    from .service.request import idempotency_key
     from .session import Session
     from .settings import check_settings
+    from .store.privileges import grants
     from .transaction import Transaction
 
 __all__ = [
     "ActionDeniedError",
+    "AsyncLedger",
+    "AsyncSession",
+    "AsyncTransaction",
     "CheckedPolicy",
     "Compensation",
+    "Compensator",
     "ConflictError",
     "ConsistencyProof",
     "Decision",
@@ -69,11 +93,17 @@ __all__ = [
     "LogEntry",
     "Memory",
     "NotFoundError",
+    "OpaServer",
+    "Page",
     "PolicyInfo",
     "Principal",
     "Problem",
     "Reason",
     "Receipt",
+    "Registration",
+    "RemoteLedger",
+    "RemoteSession",
+    "RemoteTransaction",
     "Replay",
     "Report",
     "RootKey",
@@ -87,17 +117,31 @@ __all__ = [
     "Trust",
     "UnavailableError",
     "Verdict",
+    "check_arguments",
     "check_import",
     "check_policy",
+    "check_principal",
     "check_settings",
+    "connect",
+    "connect_async",
+    "grants",
     "guard",
+    "idempotency_key",
     "init_policy",
+    "migrate",
     "needs_extra",
+    "public_key_of",
+    "sign_write",
+    "tenant_of_key",
     "verify_receipt",
 ]
 
 # Imported on first use, so that `--help` and `verify_receipt` load no database code.
 _MODULES = {
+    "access.api_key": ("tenant_of_key",),
+    "access.rights": ("check_principal",),
+    "access.signing": ("public_key_of", "sign_write"),
+    "service.request": ("idempotency_key",),
     "actions.decision": (
         "ActionDeniedError",
         "Compensation",
@@ -106,11 +150,12 @@ _MODULES = {
         "Replay",
     ),
     "actions.guard": ("guard",),
+    "actions.handlers": ("Compensator",),
+    "api.aio": ("AsyncLedger", "AsyncSession", "AsyncTransaction", "connect_async"),
+    "api.client": ("RemoteLedger", "RemoteSession", "RemoteTransaction", "connect"),
+    "arguments": ("check_arguments",),
     "authoring": ("CheckedPolicy", "check_policy", "init_policy"),
-    "compliance.proofs": ("ConsistencyProof", "InclusionProof", "LogEntry"),
     "compliance.receipt": ("Receipt", "verify_receipt"),
-    "compliance.selection": ("ErasurePreview",),
-    "compliance.verification": ("Problem", "Report"),
     "errors": (
         "ConflictError",
         "DeniedError",
@@ -121,7 +166,7 @@ _MODULES = {
         "UnavailableError",
     ),
     "extras": ("needs_extra",),
-    "ingest.importing": ("ImportReport", "check_import"),
+    "ingest.importing": ("check_import",),
     "keys.root": ("RootKey",),
     "ledger": ("Ledger",),
     "model": (
@@ -137,12 +182,27 @@ _MODULES = {
         "Trust",
         "Verdict",
     ),
+    "opa": ("OpaServer",),
+    "moving": ("MovedTenant", "migrate"),
     "principal": ("Principal",),
-    "recall.custody": ("Explanation", "Link"),
-    "recall.stale": ("Stale",),
-    "rulebook": ("PolicyInfo",),
+    "results": (
+        "ConsistencyProof",
+        "ErasurePreview",
+        "Explanation",
+        "ImportReport",
+        "InclusionProof",
+        "Link",
+        "LogEntry",
+        "Page",
+        "PolicyInfo",
+        "Problem",
+        "Registration",
+        "Report",
+        "Stale",
+    ),
     "session": ("Session",),
     "settings": ("check_settings",),
+    "store.privileges": ("grants",),
     "transaction": ("Transaction",),
 }
 

@@ -1,28 +1,42 @@
 """The ledger of one tenant."""
 
+import io
 import os
 from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, Literal, Self
 
 from . import inputs
+from .access import registry
+from .access.rights import Right, has_right, principal_with
 from .actions import compensation
 from .actions.decision import Compensation, Replay
 from .actions.replay import replay
 from .commit import commit
 from .compliance import erasure, proofs, verification
-from .compliance.proofs import ConsistencyProof, InclusionProof, LogEntry
 from .compliance.receipt import Receipt
-from .compliance.selection import ErasurePreview, parse_selector
-from .compliance.verification import Report
+from .compliance.selection import parse_selector
 from .errors import InvalidInputError
 from .ingest import importing
-from .ingest.importing import ImportReport
 from .keys.root import RootKey
+from .opa import OpaServer
 from .opening import open_tenant
 from .presence import Presence
-from .principal import Caller, Principal, parse_principal, require_role
-from .rulebook import PolicyInfo, Rulebooks, check_bundle, store_policy
+from .principal import Caller, Principal, parse_principal
+from .results import (
+    ConsistencyProof,
+    ErasurePreview,
+    ImportReport,
+    InclusionProof,
+    LogEntry,
+    PolicyInfo,
+    Registration,
+    Report,
+)
+from .rulebook import Rulebooks, store_policy
+from .service.idempotency import commit_once
+from .service.tidying import tidy
 from .session import Session
 from .settings import parse_settings
 from .tenant import Options, Tenant
@@ -47,7 +61,7 @@ class Ledger:
         tenant: str = "default",
         embedder: Embedder | None = None,
         index: Literal["sealed", "pgvector"] = "sealed",
-        policy: str | None = None,
+        policy: str | OpaServer | None = None,
         clock: Callable[[], datetime] | None = None,
         recovering: bool = False,
         create: bool = True,
@@ -101,6 +115,7 @@ class Ledger:
         task: str | None = None,
         group: str | None = None,
         principal: Principal | None = None,
+        continuation: str | None = None,
     ) -> Session:
         """An `id` belongs to its user. Without one, each call begins a new session."""
         caller = Caller(
@@ -111,7 +126,9 @@ class Ledger:
             inputs.optional_identifier(task, "task"),
             inputs.optional_identifier(group, "group"),
         )
-        return Session(Presence(self._tenant, caller, named=id is not None))
+        return Session(
+            Presence(self._tenant, caller, named=id is not None, continuation=continuation)
+        )
 
     def set_policy(
         self,
@@ -121,38 +138,68 @@ class Ledger:
         principal: Principal | None = None,
     ) -> None:
         """Replaces the policy's settings, its compiled Rego, or both, as one log entry."""
-        caller = parse_principal(principal)
-        require_role(caller, "admin", "set the policy")
+        caller = principal_with(Right.ADMINISTER, principal)
         if data is None and bundle is None:
             raise InvalidInputError("give data, bundle or both")
         settings = None if data is None else parse_settings(data)
-        module = None if bundle is None else check_bundle(bundle)
-        commit(
+        module = None if bundle is None else self._tenant.rulebooks.check_bundle(bundle)
+        commit_once(
             self._tenant,
             caller,
             "policy",
             lambda plan: store_policy(plan, settings, module),
-            anchored=True,
         )
 
-    def policy(self) -> PolicyInfo:
-        """The policy in force."""
+    def add_principal(self, new: Principal, *, principal: Principal | None = None) -> str:
+        """Registers a principal, and returns its API key. Only the key's hash is kept."""
+        caller = principal_with(Right.ADMINISTER, principal)
+        add = partial(registry.add, tenant=self._tenant.name, new=new)
+        return commit(self._tenant, caller, "principal", add, anchored=True)
+
+    def principals(self, *, principal: Principal | None = None) -> list[Registration]:
+        principal_with(Right.AUDIT, principal)
         with self._tenant.reading() as view:
-            return self._tenant.rulebooks.in_force(view).info()
+            return registry.registrations(view)
+
+    def revoke_principal(self, name: str, *, principal: Principal | None = None) -> None:
+        """Its API key stops working at once, on every worker."""
+        caller = principal_with(Right.ADMINISTER, principal)
+        revoke = partial(registry.revoke, name=inputs.identifier(name, "name"))
+        commit_once(self._tenant, caller, "principal", revoke)
+
+    def register_key(self, public_key: str, *, principal: Principal | None = None) -> None:
+        """Gives a registered principal the Ed25519 key, in base64, that checks its writes."""
+        caller, key = parse_principal(principal), inputs.identifier(public_key, "public_key")
+        register = partial(registry.register_key, name=caller.name, public_key=key)
+        commit_once(self._tenant, caller, "principal", register)
+
+    def authenticate(self, api_key: str) -> Principal:
+        with self._tenant.reading() as view:
+            return registry.authenticate(view, api_key)
+
+    def tidy(self) -> int:
+        """Destroys what ended or abandoned shared transactions staged, and drops idempotency
+        notes past their time. Returns how many of both there were."""
+        return tidy(self._tenant)
+
+    def policy(self, *, principal: Principal | None = None) -> PolicyInfo:
+        """The policy in force."""
+        principal_with(Right.AUDIT, principal)
+        with self._tenant.reading() as view:
+            return self._tenant.rulebooks.describe(view)
 
     def replay(
         self, decision_id: str, *, current: bool = False, principal: Principal | None = None
     ) -> Replay:
         """Puts a decision's recorded facts to the policy that made it, or to the `current` one."""
-        caller = parse_principal(principal)
-        require_role(caller, "auditor", "replay a decision")
+        caller = principal_with(Right.REPLAY, principal)
         id, current = inputs.identifier(decision_id, "decision_id"), inputs.flag(current, "current")
-        return replay(self._tenant, caller, id, current=current)
+        found = replay(self._tenant, caller, id, current=current)
+        return found if has_right(caller, Right.READ) else found.without_content()
 
     def compensations(self, *, principal: Principal | None = None) -> list[Compensation]:
         """The actions that were begun on support since revoked, and are not yet made good."""
-        caller = parse_principal(principal)
-        require_role(caller, "reviewer", "list compensations")
+        caller = principal_with(Right.COMPENSATE, principal)
         return compensation.pending(self._tenant, caller)
 
     def on_compensation(self, action: str, handler: Callable[[Compensation], object]) -> None:
@@ -160,24 +207,34 @@ class Ledger:
 
         A crash can make the handler run twice: use the decision's id as an idempotency key.
         """
-        compensation.register(self._tenant, action, handler)
+        compensation.compensator(self._tenant).register(action, handler)
 
     def compensate(self) -> int:
         """Runs the handlers for what another process revoked, or what failed before."""
-        return compensation.run_handlers(self._tenant)
+        return compensation.compensator(self._tenant).run()
+
+    def claim_compensation(self, decision_id: str, *, principal: Principal | None = None) -> bool:
+        """Takes five minutes' sole right to undo an action. False if another worker has it."""
+        caller = principal_with(Right.COMPENSATE, principal)
+        id = inputs.identifier(decision_id, "decision_id")
+        return compensation.claim(self._tenant, caller, id)
+
+    def release_compensation(self, decision_id: str, *, principal: Principal | None = None) -> None:
+        """Gives up a claim, so that another attempt need not wait."""
+        caller = principal_with(Right.COMPENSATE, principal)
+        compensation.release(self._tenant, caller, inputs.identifier(decision_id, "decision_id"))
 
     def mark_compensated(
         self, decision_id: str, *, evidence: str, principal: Principal | None = None
     ) -> None:
         """Takes an action off the list, with a note of how it was made good."""
-        caller = parse_principal(principal)
-        require_role(caller, "reviewer", "close a compensation")
+        caller = principal_with(Right.COMPENSATE, principal)
         id, note = inputs.identifier(decision_id, "decision_id"), inputs.text(evidence, "evidence")
         compensation.mark_compensated(self._tenant, caller, id, note)
 
     def import_file(
         self,
-        path: _Path,
+        path: _Path | io.BytesIO,
         *,
         user: str = importing.DEFAULT_USER,
         source: str = importing.DEFAULT_SOURCE,
@@ -188,7 +245,7 @@ class Ledger:
 
         `progress` is told the phase, "checking" or "importing", and the work done and in all.
         """
-        caller = parse_principal(principal)
+        caller = principal_with(Right.IMPORT, principal)
         return importing.import_file(self._tenant, caller, path, user, source, progress)
 
     def preview_erase(
@@ -227,19 +284,27 @@ class Ledger:
         """A signed note of the log's size and root. Keep it elsewhere, and give it to `verify`."""
         return proofs.checkpoint(self._tenant)
 
-    def entries(self, *, start: int = 0) -> Iterator[LogEntry]:
+    def entries(self, *, start: int = 0, principal: Principal | None = None) -> Iterator[LogEntry]:
+        principal_with(Right.AUDIT, principal)
         return proofs.entries(self._tenant, inputs.count(start, "start"))
 
-    def prove_inclusion(self, index: int) -> InclusionProof:
+    def prove_inclusion(self, index: int, *, principal: Principal | None = None) -> InclusionProof:
+        principal_with(Right.AUDIT, principal)
         return proofs.prove_inclusion(self._tenant, inputs.count(index, "index"))
 
-    def prove_consistency(self, checkpoint: str) -> ConsistencyProof:
-        """Proves that today's log extends an earlier checkpoint."""
-        return proofs.prove_consistency(self._tenant, inputs.text(checkpoint, "checkpoint"))
+    def prove_consistency(self, checkpoint: str, *, to: str | None = None) -> ConsistencyProof:
+        """Proves that today's log, or the checkpoint `to`, extends an earlier checkpoint."""
+        later = None if to is None else inputs.text(to, "to")
+        return proofs.prove_consistency(self._tenant, inputs.text(checkpoint, "checkpoint"), later)
 
     def verify(
-        self, *, checkpoint: str | None = None, progress: Callable[[int, int], None] | None = None
+        self,
+        *,
+        checkpoint: str | None = None,
+        progress: Callable[[int, int], None] | None = None,
+        principal: Principal | None = None,
     ) -> Report:
         """Checks every entry, row and key. `progress` is told the entries done and in all."""
+        principal_with(Right.AUDIT, principal)
         note = None if checkpoint is None else inputs.text(checkpoint, "checkpoint")
         return verification.verify(self._tenant, note, progress)

@@ -145,6 +145,10 @@ class Memory:
     valid_from: datetime | None
     valid_until: datetime | None
     expires_at: datetime | None
+    signature: str | None
+    """The writing principal's own, in base64, if it signed."""
+    signed_by: str | None
+    """That principal's public key."""
     log_index: int | None
     """The entry that committed it. None while it is staged."""
     reasons: tuple[Reason, ...]

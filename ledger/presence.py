@@ -1,18 +1,23 @@
 """A caller's place in a tenant: their scopes, and what their session has seen."""
 
+import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
+from .access.rights import Right, require_right
+from .actions.decision import Decision
 from .beliefs.states import Belief
 from .commit import commit
+from .errors import DeniedError, InvalidInputError
 from .forks import no_fork
 from .keys.sealing import Key
 from .model import Memory
 from .principal import Caller
 from .recall.memories import to_memories
 from .recall.reader import Reader
+from .service.idempotency import once
 from .state.chain import ChainCache
 from .state.plan import Plan
 from .state.scopes import Scopes, scopes_of
@@ -23,16 +28,34 @@ from .writes.rules import fire_rules
 from .writes.writer import Writer
 
 _Result = TypeVar("_Result")
+_CONTINUATION = re.compile(r"[0-9a-f]{24}\.[01]")
 
 
 class Presence:
-    def __init__(self, tenant: Tenant, caller: Caller, *, named: bool) -> None:
+    def __init__(
+        self, tenant: Tenant, caller: Caller, *, named: bool, continuation: object = None
+    ) -> None:
+        if continuation is not None and not (
+            isinstance(continuation, str) and _CONTINUATION.fullmatch(continuation)
+        ):
+            raise InvalidInputError("continuation must be a value of Session.continuation")
+        self._continues = continuation
         self.tenant = tenant
         self.caller = caller
         self.named = named
         self._scopes: Scopes | None = None
         self._seen: tuple[ChainCache, Seen] | None = None
         self._lock = threading.Lock()
+
+    @property
+    def continuation(self) -> str | None:
+        """The pseudonym that the session has been under, and whether it has seen anything."""
+        if self._seen is None:
+            return self._continues
+        seen = self._seen[1]
+        if self._continues and seen.exposure.erased:
+            return self._continues
+        return f"{seen.user.id}.{seen.has_seen:d}"
 
     def scopes(self, user: Key | None) -> Scopes:
         scopes = self._scopes
@@ -50,14 +73,18 @@ class Presence:
             seen = Seen(id, user, named=self.named)
             if self.named:
                 seen = view.tip.cache.share(id, seen)
-            if earlier is not None:
-                with seen.lock:
+            with seen.lock:
+                if earlier is not None:
                     seen.take_over(earlier)
+                elif self._continues and self._continues.endswith(".1"):
+                    seen.continue_from(self._continues[:-2])
+                    seen.current(view)
             self._seen = view.tip.cache, seen
             return seen
 
     @contextmanager
     def reading(self, size: int | None = None) -> Iterator[Reader]:
+        require_right(self.caller.principal, Right.READ)
         with self.tenant.reading(size) as view:
             yield Reader(view, self.scopes(view.keyring.find_pseudonym(self.caller.user)))
 
@@ -81,12 +108,21 @@ class Presence:
                 seen.store(view)
 
     def reset(self) -> None:
+        require_right(self.caller.principal, Right.HOST)
         self.tenant.require_writable()
         with no_fork:
             with self.tenant.reading() as view:
                 seen = self.seen(view, view.keyring.pseudonym(self.caller.user))
             with self.tenant.noting() as view, seen.lock:
-                seen.reset(view)
+                # Repeated later, a reset would wipe what the session has seen since.
+                once(
+                    view,
+                    self.caller.principal,
+                    "reset",
+                    lambda: seen.reset(view),
+                    lambda _: [seen.user.id],
+                    lambda _: None,
+                )
             with self.tenant.reading() as view, seen.lock:
                 seen.catch_up(view)
 
@@ -97,22 +133,47 @@ class Presence:
     def commit(
         self,
         operation: str,
+        right: Right,
         decide: Callable[[Writer], Callable[[], _Result]],
+        recall: Callable[[Writer, list[str]], _Result],
         *,
         anchored: bool = False,
     ) -> _Result:
-        """`decide` plans the changes, and returns how to report them once rules have fired."""
+        """`decide` plans the changes, and returns how to report them once rules have fired.
+
+        `recall` reports them again from their ids, if this is the retry of a request.
+        """
+        principal = self.caller.principal
+        require_right(principal, right)
+
+        def run(writer: Writer) -> _Result:
+            report = decide(writer)
+            fire_rules(writer)
+            return report()
 
         def decide_all(plan: Plan) -> _Result:
             seen = self.seen(plan, plan.keyring.pseudonym(self.caller.user))
             with seen.lock:
                 writer = self.writer(plan, seen)
-                report = decide(writer)
-                fire_rules(writer)
-                result = report()
+                result = once(
+                    plan,
+                    principal,
+                    operation,
+                    lambda: run(writer),
+                    lambda result: _ids_in(result, seen.user),
+                    lambda ids: recall(writer, [id for id in ids if id != seen.user.id]),
+                )
                 # An unnamed session's rows serve only to trace poison to what its agent wrote.
                 if self.named or (seen.has_unstored_writes and len(seen.exposure.sightings) > 1):
                     seen.store(plan)
                 return result
 
-        return commit(self.tenant, self.caller.principal, operation, decide_all, anchored=anchored)
+        return commit(self.tenant, principal, operation, decide_all, anchored=anchored)
+
+
+def _ids_in(result: object, user: Key) -> list[str] | None:
+    """An empty result is noted under the user's pseudonym, since the request names them."""
+    if isinstance(result, DeniedError):
+        return None
+    values = result if isinstance(result, list) else [result]
+    return [value.id for value in values if isinstance(value, Memory | Decision)] or [user.id]

@@ -1,5 +1,7 @@
 """Who is calling, and for whom."""
 
+import base64
+import contextlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -10,6 +12,8 @@ from .model import Sensitivity
 OWNER = "owner"
 """The role of a host that embeds the ledger. It passes the ledger's own role checks, but for
 `declassifier`. It does not stand in for the roles that a memory names as its `readers`."""
+DUTIES = ("agent", "application", "reviewer", "auditor", "privacy_officer", "admin")
+"""The roles that give rights. Any other only matches a memory's `readers`, or is a grant."""
 
 
 @dataclass(frozen=True, slots=True, init=False)
@@ -18,6 +22,8 @@ class Principal:
 
     `users` and `groups` are those it may act for; None means any. `sources` are those it may
     attest: "agent", "user", "system", "tool:NAME", "external:NAME", "tool:*" or "external:*".
+    By default an application may attest all but "system", and an agent itself and "external:*".
+    `public_key` is the Ed25519 key, in base64, that checks its signed writes.
     """
 
     name: str
@@ -26,6 +32,7 @@ class Principal:
     users: frozenset[str] | None
     groups: frozenset[str] | None
     sources: frozenset[str]
+    public_key: str | None
 
     def __init__(
         self,
@@ -35,18 +42,35 @@ class Principal:
         clearance: Sensitivity | str = Sensitivity.INTERNAL,
         users: Iterable[str] | None = None,
         groups: Iterable[str] | None = None,
-        sources: Iterable[str] = ("agent", "external:*"),
+        sources: Iterable[str] | None = None,
+        public_key: str | None = None,
     ) -> None:
+        roles = frozenset(inputs.identifiers(roles, "roles"))
+        sources = _default_sources(roles) if sources is None else sources
         fields = {
             "name": inputs.identifier(name, "principal"),
-            "roles": frozenset(inputs.identifiers(roles, "roles")),
+            "roles": roles,
             "clearance": inputs.choice(clearance, Sensitivity, "clearance"),
             "users": None if users is None else frozenset(inputs.identifiers(users, "users")),
             "groups": None if groups is None else frozenset(inputs.identifiers(groups, "groups")),
             "sources": frozenset(map(parse_source, inputs.identifiers(sources, "sources"))),
+            "public_key": None if public_key is None else _public_key(public_key),
         }
         for field, value in fields.items():
             object.__setattr__(self, field, value)
+
+
+def _default_sources(roles: frozenset[str]) -> tuple[str, ...]:
+    if "application" in roles or OWNER in roles:
+        return "user", "agent", "tool:*", "external:*"
+    return ("agent", "external:*") if "agent" in roles or roles.isdisjoint(DUTIES) else ()
+
+
+def _public_key(value: object) -> str:
+    with contextlib.suppress(ValueError):
+        if isinstance(value, str) and len(key := base64.b64decode(value, validate=True)) == 32:
+            return base64.b64encode(key).decode()
+    raise InvalidInputError("public_key must be 32 bytes in base64")
 
 
 def parse_source(value: object) -> str:
@@ -63,7 +87,6 @@ DEFAULT_PRINCIPAL = Principal(
     "default",
     roles=[OWNER],
     clearance=Sensitivity.SECRET,
-    sources=["user", "agent", "tool:*", "external:*"],
 )
 
 
@@ -77,11 +100,6 @@ def parse_principal(value: object) -> Principal:
 
 def has_role(principal: Principal, role: str) -> bool:
     return role in principal.roles or OWNER in principal.roles
-
-
-def require_role(principal: Principal, role: str, to: str) -> None:
-    if not has_role(principal, role):
-        raise DeniedError(f"This principal needs the role {role} to {to}.", code="role_required")
 
 
 def may_attest(principal: Principal, source: str) -> bool:

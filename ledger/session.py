@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from . import inputs
+from .access.rights import Right, require_right
 from .actions import gate, outcome
 from .actions.compensation import run_handlers_quietly
 from .actions.decision import Decision
@@ -17,7 +18,9 @@ from .model import Isolation, Memory, State
 from .presence import Presence
 from .principal import parse_source
 from .recall.reader import Reader
-from .recall.stale import Stale, cause_of, needs_renewal, surviving_parents
+from .recall.stale import cause_of, needs_renewal, surviving_parents
+from .results import Stale
+from .service.shared_transaction import SharedTransaction
 from .state.chain import decisions_chain
 from .transaction import Transaction
 from .verbs import MemoryVerbs
@@ -41,9 +44,29 @@ class Session(MemoryVerbs):
     def user(self) -> str:
         return self._presence.caller.user
 
-    def transaction(self, *, isolation: Isolation | str = Isolation.SNAPSHOT) -> Transaction:
-        """Takes a snapshot now. Nobody else sees the transaction's writes until it commits."""
-        return Transaction(self._presence, inputs.choice(isolation, Isolation, "isolation"))
+    @property
+    def continuation(self) -> str | None:
+        """An opaque token. Give the latest to `Ledger.session` on the next worker: nothing in the
+        store can tell it that this session saw a user who has since been erased."""
+        return self._presence.continuation
+
+    def transaction(
+        self, *, isolation: Isolation | str = Isolation.SNAPSHOT, shared: bool = False
+    ) -> Transaction:
+        """Takes a snapshot now. Nobody else sees the transaction's writes until it commits.
+
+        A `shared` one is kept in the store, sealed, so that another worker can resume it.
+        """
+        level = inputs.choice(isolation, Isolation, "isolation")
+        require_right(self._presence.caller.principal, Right.WRITE)
+        if inputs.flag(shared, "shared"):
+            return SharedTransaction.begin(self._presence, level)
+        return Transaction(self._presence, level)
+
+    def resume_transaction(self, id: str) -> Transaction:
+        """A shared transaction that this session began, under the same principal."""
+        require_right(self._presence.caller.principal, Right.WRITE)
+        return SharedTransaction(self._presence, inputs.identifier(id, "transaction"))
 
     def reset_context(self) -> None:
         """The host says that the model's context was cleared. Never let a model call this."""
@@ -56,12 +79,14 @@ class Session(MemoryVerbs):
     def approve(self, id: str) -> Memory:
         """Makes a candidate active. It is user evidence if the principal may attest `user`."""
         id = inputs.identifier(id, "id")
-        return self._change("approve", lambda writer: review.approve(writer, id))
+        return self._change("approve", Right.REVIEW, lambda writer: review.approve(writer, id))
 
     def reject(self, id: str) -> Memory:
         """Revokes a candidate, and all that came from it."""
         id = inputs.identifier(id, "id")
-        return self._change("reject", lambda writer: review.reject(writer, id), anchored=True)
+        return self._change(
+            "reject", Right.REVIEW, lambda writer: review.reject(writer, id), anchored=True
+        )
 
     def revoke(self, id: str, *, reason: str, poisoned: bool = False) -> Memory:
         """Retracts a memory as wrong, with all that came from it. With `poisoned`, whatever an
@@ -69,7 +94,10 @@ class Session(MemoryVerbs):
         id, poisoned = inputs.identifier(id, "id"), inputs.flag(poisoned, "poisoned")
         why = inputs.text(reason, "reason", inputs.MAX_QUERY_BYTES)
         memory = self._change(
-            "revoke", lambda writer: review.revoke(writer, id, why, poisoned), anchored=True
+            "revoke",
+            Right.REVOKE,
+            lambda writer: review.revoke(writer, id, why, poisoned),
+            anchored=True,
         )
         run_handlers_quietly(self._presence.tenant)
         return memory
@@ -77,16 +105,18 @@ class Session(MemoryVerbs):
     def correct(self, id: str, text: str) -> Memory:
         """The user's own new wording of a fact, as a new memory that replaces it."""
         id, text = inputs.identifier(id, "id"), inputs.text(text)
-        return self._change("write", lambda writer: review.correct(writer, id, text))
+        return self._change("write", Right.WRITE, lambda writer: review.correct(writer, id, text))
 
     def pause(self, id: str) -> Memory:
         """Keeps a memory, and all that came from it, out of use until it is resumed."""
         id = inputs.identifier(id, "id")
-        return self._change("pause", lambda writer: review.pause(writer, id), anchored=True)
+        return self._change(
+            "pause", Right.REVIEW, lambda writer: review.pause(writer, id), anchored=True
+        )
 
     def resume(self, id: str) -> Memory:
         id = inputs.identifier(id, "id")
-        return self._change("resume", lambda writer: review.resume(writer, id))
+        return self._change("resume", Right.REVIEW, lambda writer: review.resume(writer, id))
 
     def stale(self) -> list[Stale]:
         """The memories whose premises changed, and the summaries that need rebuilding."""
@@ -111,19 +141,23 @@ class Session(MemoryVerbs):
         id, source = inputs.identifier(id, "id"), parse_source(source)
         text = None if text is None else inputs.text(text)
         parents = None if derived_from is None else inputs.identifiers(derived_from, "derived_from")
-        return self._change("write", lambda writer: review.renew(writer, id, text, source, parents))
+        return self._change(
+            "write", Right.WRITE, lambda writer: review.renew(writer, id, text, source, parents)
+        )
 
     def authorize(
         self, action: str, arguments: Mapping[str, Any], *, supported_by: Iterable[str] = ()
     ) -> Decision:
         """Asks the policy whether this action may run with these arguments, and logs its answer."""
         request = gate.parse_request(action, arguments, supported_by)
-        return self._decide("authorize", lambda writer: gate.authorize(writer, request))
+        return self._decide(
+            "authorize", Right.WRITE, lambda writer: gate.authorize(writer, request)
+        )
 
     def confirm(self, decision_id: str) -> Decision:
         """The user's yes to a `confirm` verdict, as a new decision. Never let a model call this."""
         id = inputs.identifier(decision_id, "decision_id")
-        return self._decide("confirm", lambda writer: gate.confirm(writer, id))
+        return self._decide("confirm", Right.HOST, lambda writer: gate.confirm(writer, id))
 
     def use(self, decision_id: str, action: str, arguments: Mapping[str, Any]) -> Decision:
         """Call just before acting: checks the decision again and spends it, or raises."""
@@ -164,20 +198,31 @@ class Session(MemoryVerbs):
 
     def _write(self, draft: Draft) -> Memory:
         # Judged under the commit lock, a lone write has no snapshot to fall behind.
-        return self._change("write", lambda writer: write(writer, draft))
+        return self._change("write", Right.WRITE, lambda writer: write(writer, draft))
 
     def _change(
-        self, operation: str, change: Callable[[Writer], Record], *, anchored: bool = False
+        self,
+        operation: str,
+        right: Right,
+        change: Callable[[Writer], Record],
+        *,
+        anchored: bool = False,
     ) -> Memory:
         def decide(writer: Writer) -> Callable[[], Memory]:
             record = change(writer)
             return lambda: writer.serve([record])[0]
 
-        return self._presence.commit(operation, decide, anchored=anchored)
+        def recall(writer: Writer, ids: list[str]) -> Memory:
+            return writer.serve([writer.reader.get(ids[0], any_state=True).record])[0]
 
-    def _decide(self, operation: str, ask: Callable[[Writer], Filed]) -> Decision:
+        return self._presence.commit(operation, right, decide, recall, anchored=anchored)
+
+    def _decide(self, operation: str, right: Right, ask: Callable[[Writer], Filed]) -> Decision:
         return self._presence.commit(
-            operation, lambda writer: partial(ask(writer).decision, writer.plan.now)
+            operation,
+            right,
+            lambda writer: partial(ask(writer).decision, writer.plan.now),
+            _recall_decision,
         )
 
     def _advance(
@@ -187,9 +232,13 @@ class Session(MemoryVerbs):
 
         def decide(writer: Writer) -> Callable[[], Decision | DeniedError]:
             refusal = step(writer, gate.own_decision(writer, id))
-            return lambda: refusal or gate.own_decision(writer, id).decision(writer.plan.now)
+            return lambda: refusal or _recall_decision(writer, [id])
 
-        result = self._presence.commit(operation, decide)
+        result = self._presence.commit(operation, Right.HOST, decide, _recall_decision)
         if isinstance(result, DeniedError):
             raise result
         return result
+
+
+def _recall_decision(writer: Writer, ids: list[str]) -> Decision:
+    return gate.own_decision(writer, ids[0]).decision(writer.plan.now)

@@ -41,6 +41,7 @@ class Tenant:
         self.has_written = False
         self.compensators: dict[str, Callable[[Compensation], object]] = {}
         self._clock = options.clock
+        self.vectors.attach(self)
 
     def now(self) -> int:
         return inputs.instant(self._clock(), "the clock's time")
@@ -55,9 +56,9 @@ class Tenant:
             yield self.view(connection, size)
 
     @contextmanager
-    def noting(self) -> Iterator[View]:
-        """A write that is not in the log, and need not wait for the disk."""
-        with self.data.write(self.id, durable=False) as connection:
+    def noting(self, *, durable: bool = False) -> Iterator[View]:
+        """A write that is not in the log."""
+        with self.data.write(self.id, durable=durable) as connection:
             yield self.view(connection)
 
     def anchor(self) -> None:

@@ -5,21 +5,25 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from . import inputs
+from .access.rights import Right, require_right
 from .beliefs.states import Belief
 from .errors import InvalidInputError
 from .model import Hit, Kind, Memory, Scope, Sensitivity, State
 from .presence import Presence
 from .recall import custody
-from .recall.custody import Explanation
+from .recall.paging import parse_cursor, read_page
 from .recall.reader import Reader
 from .recall.search import search
 from .recall.where import parse_where
+from .results import Explanation, Page
+from .vectors.filling import embed_query
 from .writes.draft import Draft, parse_draft, parse_rule
 
-_PAGE = 256
+_PAGE, _MAX_PAGE = 256, 1000
 
 
 class MemoryVerbs(ABC):
@@ -35,6 +39,7 @@ class MemoryVerbs(ABC):
     def _write(self, draft: Draft) -> Memory: ...
 
     def _submit(self, draft: Draft) -> Memory:
+        require_right(self._presence.caller.principal, Right.WRITE)
         [vector] = self._presence.tenant.vectors.embed([draft.text])
         return self._write(draft if vector is None else replace(draft, vector=vector))
 
@@ -51,6 +56,7 @@ class MemoryVerbs(ABC):
         applies_to: Scope | str = Scope.USER,
         readers: Iterable[str] | None = None,
         sensitivity: Sensitivity | str = Sensitivity.INTERNAL,
+        signature: str | None = None,
     ) -> Memory:
         """Records what happened, as evidence. An event is never merged or replaced."""
         return self._submit(
@@ -66,6 +72,7 @@ class MemoryVerbs(ABC):
                 applies_to=applies_to,
                 readers=readers,
                 sensitivity=sensitivity,
+                signature=signature,
             )
         )
 
@@ -90,6 +97,7 @@ class MemoryVerbs(ABC):
         metadata: Mapping[str, Any] | None = None,
         kind: Kind | str = Kind.FACT,
         declassify: bool = False,
+        signature: str | None = None,
     ) -> Memory:
         """Offers a fact or a summary. Look at the result's `state`: it may have to wait for review.
 
@@ -117,6 +125,7 @@ class MemoryVerbs(ABC):
                 pinned=pinned,
                 metadata=metadata,
                 declassify=declassify,
+                signature=signature,
             )
         )
 
@@ -178,28 +187,49 @@ class MemoryVerbs(ABC):
             return self._serve(reader, reader.history(key))
 
     def memories(
-        self, *, where: Mapping[str, Any] | None = None, state: State | str | None = State.ACTIVE
+        self,
+        *,
+        where: Mapping[str, Any] | None = None,
+        state: State | str | None = State.ACTIVE,
+        kind: Kind | str | None = None,
     ) -> Iterator[Memory]:
         """The memories in one state, or in any for None, oldest first, as of this call."""
-        matches = parse_where(where)
-        wanted = None if state is None else inputs.choice(state, State, "state")
-        with self._reading() as reader:
-            ids, size = [record.id for record in reader.records()], reader.view.size
+        page_after = partial(self.page, where=where, state=state, kind=kind, limit=_PAGE)
 
-        def pages() -> Iterator[Memory]:
-            for start in range(0, len(ids), _PAGE):
-                with self._reading(size) as reader:
-                    found = [
-                        belief
-                        for belief in map(reader.find, ids[start : start + _PAGE])
-                        if belief is not None
-                        and (wanted is None or wanted is belief.state)
-                        and (matches is None or matches(belief.content.metadata))
-                    ]
-                    page = self._serve(reader, found)
-                yield from page
+        def pages(page: Page) -> Iterator[Memory]:
+            yield from page.memories
+            while page.cursor:
+                page = page_after(cursor=page.cursor)
+                yield from page.memories
 
-        return pages()
+        return pages(page_after())
+
+    def page(
+        self,
+        *,
+        where: Mapping[str, Any] | None = None,
+        state: State | str | None = State.ACTIVE,
+        kind: Kind | str | None = None,
+        limit: int = 100,
+        cursor: str | None = None,
+    ) -> Page:
+        """One page of `memories`. Its cursor works on any worker."""
+        matches, (size, after) = parse_where(where), parse_cursor(cursor)
+        in_state = None if state is None else inputs.choice(state, State, "state")
+        of_kind = None if kind is None else inputs.choice(kind, Kind, "kind")
+        if inputs.count(limit, "limit", minimum=1) > _MAX_PAGE:
+            raise inputs.over_limit("limit", f"{_MAX_PAGE:,}")
+
+        def wanted(belief: Belief) -> bool:
+            return (
+                in_state in (None, belief.state)
+                and of_kind in (None, belief.content.kind)
+                and (matches is None or matches(belief.content.metadata))
+            )
+
+        with self._reading(size) as reader:
+            found, next_cursor = read_page(reader, after, limit, wanted)
+            return Page(tuple(self._serve(reader, found)), next_cursor)
 
     def search(
         self, query: str, *, limit: int = 10, where: Mapping[str, Any] | None = None
@@ -207,8 +237,9 @@ class MemoryVerbs(ABC):
         """The current memories that best match the query, events and facts alike."""
         query = inputs.text(query, "query", inputs.MAX_QUERY_BYTES)
         limit, matches = inputs.count(limit, "limit", minimum=1), parse_where(where)
+        require_right(self._presence.caller.principal, Right.READ)
         vectors = self._presence.tenant.vectors
-        [query_vector] = vectors.embed([query])
+        query_vector = embed_query(self._presence, query)
         with self._reading() as reader:
             found = search(reader, query, limit, matches, vectors, query_vector)
             memories = self._serve(reader, [belief for belief, _ in found])

@@ -1,34 +1,24 @@
 """Actions whose support was revoked after they began: listing them, and undoing what can be."""
 
-import inspect
-import logging
-from collections.abc import Callable
 from functools import partial
 
-from .. import inputs
 from ..beliefs.record import Content
 from ..commit import commit
-from ..errors import ConflictError, InvalidInputError, LedgerError
+from ..errors import ConflictError
 from ..model import State
 from ..principal import DEFAULT_PRINCIPAL, Principal
+from ..service.idempotency import once
 from ..settings import ActionRule
 from ..state.chain import ATTACHED, CLEARED, COMPENSATION_CHAIN, LISTED
 from ..state.plan import Plan
 from ..state.view import View
 from ..tenant import Tenant
-from .answers import as_text
 from .decision import Compensation, DecisionStatus
+from .handlers import Compensator
 from .progress import UNDERMINED, find_filed, require_filed
 
 _CLAIMED, _RELEASED = "claimed", "released"
 _LEASE_MICROSECONDS = 300 * 1_000_000
-_log = logging.getLogger("memory_ledger")
-
-
-def register(tenant: Tenant, action: object, handler: Callable[[Compensation], object]) -> None:
-    if not callable(handler) or inspect.iscoroutinefunction(handler):
-        raise InvalidInputError("handler must be a plain function that takes a Compensation")
-    tenant.compensators[inputs.identifier(action, "action")] = handler
 
 
 def pending(tenant: Tenant, principal: Principal | None) -> list[Compensation]:
@@ -52,36 +42,39 @@ def _is_listed(view: View, id: str) -> bool:
     return listings is not None and listings[-1].action == LISTED
 
 
-def run_handlers(tenant: Tenant) -> int:
-    """Returns how many actions were undone. One whose handler fails stays listed."""
-    undone = 0
-    for item in pending(tenant, None) if tenant.compensators else ():
-        id, handler = item.decision.id, tenant.compensators.get(item.decision.action)
-        if not (handler and item.reversible and item.decision.status is DecisionStatus.DONE):
-            continue
-        if not commit(tenant, DEFAULT_PRINCIPAL, "compensate", partial(_claim, id)):
-            continue
-        try:
-            answer = handler(item)
-            if inspect.iscoroutine(answer):
-                answer.close()
-                raise InvalidInputError("the handler returned a coroutine, so nothing was undone")
-        except Exception as error:
-            # The error's own message could hold the action's arguments.
-            _log.warning("The handler for decision %s raised %s.", id, type(error).__name__)
-            commit(tenant, DEFAULT_PRINCIPAL, "compensate", partial(_release, id))
-        else:
-            commit(tenant, DEFAULT_PRINCIPAL, "compensate", partial(_clear, id, as_text(answer)))
-            undone += 1
-    return undone
+def compensator(tenant: Tenant) -> Compensator:
+    """This process's handlers, which act as the host."""
+    step = partial(commit, tenant, DEFAULT_PRINCIPAL, "compensate")
+    return Compensator(
+        pending=partial(pending, tenant, None),
+        claim=lambda id: bool(step(partial(_claim, id))),
+        release=lambda id: step(partial(_release, id)),
+        close=lambda id, evidence: step(partial(_clear, id, evidence)),
+        handlers=tenant.compensators,
+    )
 
 
 def run_handlers_quietly(tenant: Tenant) -> None:
-    """After a commit that has already succeeded, and must not seem to have failed."""
-    try:
-        run_handlers(tenant)
-    except LedgerError as error:
-        _log.warning("Compensation was put off (%s). Call compensate() later.", error.code)
+    compensator(tenant).run_quietly()
+
+
+def claim(tenant: Tenant, principal: Principal, id: str) -> bool:
+    def decide(plan: Plan) -> bool:
+        require_filed(plan, principal, plan.locate([id]).get(id))
+        take = partial(_claim, id, plan)
+        return once(plan, principal, "claim", take, lambda won: [id] if won else None, bool)
+
+    return commit(tenant, principal, "compensate", decide)
+
+
+def release(tenant: Tenant, principal: Principal, id: str) -> None:
+    def decide(plan: Plan) -> None:
+        require_filed(plan, principal, plan.locate([id]).get(id))
+        if _is_listed(plan, id):
+            give_up = partial(_release, id, plan)
+            once(plan, principal, "release", give_up, lambda _: [id], lambda _: None)
+
+    commit(tenant, principal, "compensate", decide)
 
 
 def _claim(id: str, plan: Plan) -> bool:
@@ -116,4 +109,7 @@ def mark_compensated(tenant: Tenant, principal: Principal, id: str, evidence: st
             raise ConflictError("That action is not listed for compensation.", code="not_listed")
         _clear(id, evidence, plan)
 
-    commit(tenant, principal, "compensate", decide)
+    def decide_once(plan: Plan) -> None:
+        once(plan, principal, "compensate", lambda: decide(plan), lambda _: [id], lambda _: None)
+
+    commit(tenant, principal, "compensate", decide_once)

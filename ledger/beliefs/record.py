@@ -19,11 +19,16 @@ class Author(msgspec.Struct, frozen=True, omit_defaults=True):
     agent: str | None = None
     task: str | None = None
     speaker: str | None = None
+    signature: str | None = None
+    signed_by: str | None = None
 
     @classmethod
-    def of(cls, caller: Caller, speaker: str | None = None) -> "Author":
-        name = caller.principal.name
-        return cls(name, caller.user, caller.session, caller.agent, caller.task, speaker)
+    def of(
+        cls, caller: Caller, speaker: str | None = None, signature: str | None = None
+    ) -> "Author":
+        principal = caller.principal
+        place = caller.user, caller.session, caller.agent, caller.task
+        return cls(principal.name, *place, speaker, signature, signature and principal.public_key)
 
 
 class Remark(msgspec.Struct, frozen=True, omit_defaults=True):

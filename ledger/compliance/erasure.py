@@ -1,20 +1,25 @@
 """Erasure: select, ask the policy, commit, destroy the keys, and hand back the receipt."""
 
+import contextlib
 import os
 
 from .. import inputs
 from ..actions.messages import describe
 from ..commit import commit
-from ..errors import ConflictError, DeniedError
+from ..errors import ConflictError, DeniedError, NotFoundError
 from ..model import State
 from ..principal import Principal
+from ..results import ErasurePreview
+from ..service.idempotency import once
+from ..service.request import key_reused
 from ..state.plan import Plan
 from ..state.view import View
 from ..tenant import Tenant
+from ..vectors.rows import VectorRows
 from .destruction import ERASE
 from .proofs import prove_inclusion
 from .receipt import Receipt, build_receipt
-from .selection import ErasurePreview, Selection, Selector, select
+from .selection import Selection, Selector, select
 
 
 def preview(tenant: Tenant, principal: Principal, selector: Selector) -> ErasurePreview:
@@ -43,6 +48,7 @@ def erase(
             )
         for belief in selection.beliefs:
             plan.move(belief.record, State.ERASED)
+        indexed = tenant.vectors.uses_pgvector or VectorRows(plan.rows).has_index()
         plan.detail = {
             "pseudonyms": selection.pseudonyms,
             "statement": {
@@ -53,15 +59,32 @@ def erase(
                 "erased": selection.preview.erased,
                 "retained": 0,
                 "counts": selection.preview.counts,
-                "not_covered": _not_covered(selection),
+                "not_covered": _not_covered(selection, indexed=indexed),
             },
         }
         return plan.size
 
+    def recall(plan: Plan, ids: list[str]) -> int:
+        # The note cannot say whom it was for, and a receipt must not pass for someone still here.
+        if selector.subject and select(plan, selector).beliefs:
+            raise key_reused()
+        return int(ids[0])
+
+    def decide_once(plan: Plan) -> int:
+        return once(
+            plan,
+            principal,
+            ERASE,
+            lambda: decide(plan),
+            lambda index: [str(index)],
+            lambda ids: recall(plan, ids),
+            fingerprint=repr((selector.memory, selector.sources, ground, request, digest)),
+        )
+
     # Loading and decrypting first keeps the commit lock short.
-    with tenant.reading() as view:
+    with tenant.reading() as view, contextlib.suppress(NotFoundError):
         select(view, selector)
-    index = commit(tenant, principal, ERASE, decide, anchored=True)
+    index = commit(tenant, principal, ERASE, decide_once, anchored=True)
     commit(tenant, principal, "", lambda plan: None)
     proof = prove_inclusion(tenant, index + 1)
     verifier = tenant.keyring.signer.verifier
@@ -74,21 +97,37 @@ def _permitted(
     users = principal.users
     if users is not None and selector.subject is not None and selector.subject not in users:
         raise _not_their_user()
-    selection = select(view, selector)
+    try:
+        selection = select(view, selector)
+    except NotFoundError:
+        # One who may not erase must not learn which ids exist.
+        _ask_policy(tenant, view, principal, selector, ground, {})
+        raise
     if users is not None and selector.memory is not None:
         [target] = view.authors([b for b in selection.beliefs if b.id == selector.memory])
         if target is None or target.user not in users:
             raise _not_their_user()
+    _ask_policy(tenant, view, principal, selector, ground, selection.preview.counts)
+    return selection
+
+
+def _ask_policy(
+    tenant: Tenant,
+    view: View,
+    principal: Principal,
+    selector: Selector,
+    ground: str | None,
+    counts: dict[str, int],
+) -> None:
     facts = {
         "selector": "subject" if selector.subject else "memory",
         "reason": ground or "preview",
-        "counts": selection.preview.counts,
+        "counts": counts,
     }
     ruling = tenant.rulebooks.in_force(view).erase(principal, facts)
     if ruling.verdict != "allow":
         causes = " ".join(map(describe, ruling.reasons))
         raise DeniedError(f"The policy forbids this erasure. {causes}", code="erasure_denied")
-    return selection
 
 
 def _not_their_user() -> DeniedError:
@@ -98,13 +137,20 @@ def _not_their_user() -> DeniedError:
     )
 
 
-def _not_covered(selection: Selection) -> list[str]:
+def _not_covered(selection: Selection, *, indexed: bool) -> list[str]:
     limits = [
         "Copies of the key store made before this erasure, for as long as their root key exists.",
         "Whatever was read from the ledger and kept elsewhere, such as prompts and exports.",
         "Memories that mention the erased content but are not linked to it by subject or lineage, "
         "including those that an agent wrote after reading it.",
     ]
+    if indexed:
+        limits.append(
+            "Rotated vectors and hashed terms of the pgvector index, in the database's backups, "
+            "its write-ahead log and pages not yet vacuumed. They show which memories were "
+            "alike. The key store can undo the rotation and test a term until the user whose "
+            "scope it was is erased; for a group's or the tenant's scope, it always can."
+        )
     if selection.evidence_left:
         limits.append(f"Evidence that the erased memories came from: {selection.evidence_left}.")
     return limits

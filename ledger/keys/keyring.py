@@ -55,8 +55,8 @@ class _Identity(msgspec.Struct, frozen=True):
     naming_secret: bytes
 
 
-def holds_any_keys(connection: Connection) -> bool:
-    return bool(connection.rows(_ANY_TENANT))
+def any_tenant_with_keys(connection: Connection) -> int | None:
+    return next((tenant for (tenant,) in connection.rows(_ANY_TENANT)), None)
 
 
 def has_keys(connection: Connection, tenant: int) -> bool:
@@ -82,6 +82,10 @@ def create_keys(database: Database, tenant: int, tenant_name: str, root: RootKey
 def verifier_of(connection: Connection, tenant: int, root: RootKey) -> Verifier:
     _, _, identity = _open_keys(connection, tenant, root)
     return Signer(identity.origin, identity.signing_seed).verifier
+
+
+def name_of(connection: Connection, tenant: int, root: RootKey) -> str:
+    return _open_keys(connection, tenant, root)[1]
 
 
 def _open_keys(connection: Connection, tenant: int, root: RootKey) -> tuple[AESGCM, str, _Identity]:
@@ -208,6 +212,12 @@ class Keyring:
                 connection.change(_OVERWRITE_NAME, of=self._tenant, which=id, noise=os.urandom(32))
         self.forget()
         self.database.scrub(pseudonyms_by_name if subjects else None)
+
+    def discard(self, ids: Sequence[str]) -> None:
+        """Overwrites keys that no record was sealed under, and that so need no tombstone."""
+        if ids:
+            with self.database.write(self._tenant) as connection:
+                connection.change_among(_OVERWRITE_KEYS, ids, of=self._tenant)
 
     def checkpoint(self) -> str:
         """The newest checkpoint that was stored here; empty before the first."""

@@ -102,6 +102,8 @@ def _to_memory(view: View, belief: Belief, author: Author | None, staged: bool) 
         valid_from=_optional(content.valid_from),
         valid_until=_optional(belief.until),
         expires_at=_optional(content.expires_at),
+        signature=author.signature if author else None,
+        signed_by=author.signed_by if author else None,
         log_index=None if staged else belief.record.entry,
         reasons=tuple(_reasons(view, belief)),
     )

@@ -103,6 +103,9 @@ class Plan(View):
     def _change(self, chain: str, record: str, move: Move) -> None:
         self.pending.changes.append(Change(chain, 0, record, *move[1:]))
 
+    def key_of(self, id: str) -> Key | None:
+        return self.pending.born[id][1] if id in self.pending.born else super().key_of(id)
+
     def layers(self, id: str) -> Sequence[Chain]:
         planned = self.pending.scopes.get(id)
         return (self.scope(id), planned) if planned else (self.scope(id),)

@@ -30,7 +30,7 @@ class Seen:
         self._unresolved: dict[str, int] = {}
         """Ids whose records are yet to be fetched, each with the log size at the last try."""
         self._poison_checked = 0
-        self._has_seen = False
+        self.has_seen = False
         self._caught_up_on: object = None
 
     @property
@@ -45,14 +45,19 @@ class Seen:
         """After an erasure all is fetched again, so that what was erased is noticed and dropped."""
         if earlier.user.id != self.user.id:
             # The user was erased, and nothing in the store links their two pseudonyms.
-            if earlier._has_seen:
-                self.exposure.erased = True
-                self._note(Sighting(earlier.user.id, READ, False))
+            if earlier.has_seen:
+                self.continue_from(earlier.user.id)
             return
         self._is_stored |= earlier._is_stored
-        self._has_seen |= earlier._has_seen
+        self.has_seen |= earlier.has_seen
         for sighting in earlier._unstored.values():
             self._note(sighting)
+            self._recall(sighting)
+
+    def continue_from(self, pseudonym: str) -> None:
+        """The session saw things under this pseudonym, which may since have been erased."""
+        if pseudonym != self.user.id:
+            self._note(sighting := Sighting(pseudonym, READ, False))
             self._recall(sighting)
 
     def see(self, belief: Belief, how: str = READ, *, again: bool = False) -> None:
@@ -64,11 +69,11 @@ class Seen:
             self._note(Sighting(belief.id, how, belief.trust is Trust.EXTERNAL))
 
     def _note(self, sighting: Sighting) -> None:
-        self._has_seen = True
+        self.has_seen = True
         self._unstored.setdefault(sighting.record, sighting)
 
     def _recall(self, sighting: Sighting) -> None:
-        self._has_seen = True
+        self.has_seen = True
         if sighting.untrusted:
             self.exposure.untrusted = self.exposure.untrusted or sighting.record
         if sighting.record not in self.exposure.sightings:
@@ -142,7 +147,7 @@ class Seen:
 
     def _clear(self) -> None:
         self.exposure = Exposure(self.user.id)
-        self._unresolved, self._poison_checked, self._has_seen = {}, 0, False
+        self._unresolved, self._poison_checked, self.has_seen = {}, 0, False
         # Seen here but not yet stored when another worker reset: it may have come afterwards.
         for sighting in self._unstored.values():
             self._recall(sighting)

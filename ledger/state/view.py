@@ -9,6 +9,7 @@ from ..beliefs.record import Author, Content, Move, Record
 from ..beliefs.states import IMMEDIATE, Belief, standing_of, weigh
 from ..errors import IntegrityError
 from ..keys.keyring import Keyring
+from ..keys.sealing import Key
 from ..log.entry import Head
 from ..model import State
 from ..store.data import DataRows
@@ -47,7 +48,7 @@ class View:
         self.keyring = keyring
         self.tip = tip
         self.now = now
-        self.size = tip.size if size is None else size
+        self.size = tip.size if size is None else min(size, tip.size)
         self.moment = now
         """The time that validity is judged at."""
         self.chains: dict[str, Chain] = {}
@@ -60,6 +61,10 @@ class View:
     @property
     def sightings(self) -> SightingRows:
         return SightingRows(self.rows, self.keyring.naming.mac)
+
+    def key_of(self, id: str) -> Key | None:
+        """None if it has been erased."""
+        return self.keyring.fetch([id]).get(id)
 
     def latest(self) -> "View":
         """What is committed by now, whatever this view's snapshot or plans."""

@@ -2,7 +2,18 @@
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Column, Index, LargeBinary, MetaData, String, Table
+from sqlalchemy import (
+    ARRAY,
+    REAL,
+    BigInteger,
+    Boolean,
+    Column,
+    Index,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+)
 
 DATA = MetaData()
 KEYS = MetaData()
@@ -73,6 +84,51 @@ sightings = Table(
     _value("tag", LargeBinary),
     Index("sightings_by_record", "tenant", "record"),
     sqlite_with_rowid=False,
+)
+
+staged = Table(
+    "staged",
+    DATA,
+    _key("tenant", BigInteger),
+    _key("id", String),
+    _key("position", BigInteger),
+    _value("expires_at", BigInteger),
+    _value("sealed", LargeBinary),
+)
+
+requests = Table(
+    "requests",
+    DATA,
+    _key("tenant", BigInteger),
+    _key("tag", String),
+    _value("expires_at", BigInteger),
+    _value("result", String),
+    _value("fingerprint", LargeBinary),
+    Index("requests_by_expiry", "tenant", "expires_at"),
+)
+
+vectors = Table(
+    "vectors",
+    DATA,
+    _key("tenant", BigInteger),
+    _key("id", String),
+    _value("chain", String),
+    _value("model", LargeBinary),
+    _value("sealed", LargeBinary),
+)
+
+# Filled only with index="pgvector", which adds the indexes on `terms` and `rotated`.
+vector_index = Table(
+    "vector_index",
+    DATA,
+    _key("tenant", BigInteger),
+    _key("id", String),
+    _value("chain", String),
+    _value("length", BigInteger),
+    _value("terms", LargeBinary().with_variant(ARRAY(BigInteger), "postgresql")),
+    _value("rotated", LargeBinary().with_variant(ARRAY(REAL), "postgresql")),
+    _value("tag", LargeBinary),
+    Index("vector_index_by_chain", "tenant", "chain"),
 )
 
 # Rows of the key store are only appended, or overwritten with as many bytes. SQLite then never

@@ -32,6 +32,8 @@ class Draft:
     rule: Rule | None = None
     replaces: str | None = None
     import_digest: str = ""
+    signature: str | None = None
+    by_rule: bool = False
     vector: bytes | None = None
 
 
@@ -56,6 +58,7 @@ def parse_draft(
     metadata: object = None,
     declassify: object = False,
     rule: Rule | None = None,
+    signature: object = None,
 ) -> Draft:
     roles = tuple(sorted(inputs.identifiers(readers, "readers")))
     draft = Draft(
@@ -78,6 +81,7 @@ def parse_draft(
         metadata=inputs.json_object(metadata),
         declassify=inputs.flag(declassify, "declassify"),
         rule=rule,
+        signature=inputs.optional_identifier(signature, "signature"),
     )
     if readers is not None and not draft.readers:
         raise InvalidInputError("readers is empty: name a role, or pass None for no restriction")

@@ -77,6 +77,7 @@ def _fire(writer: Writer, belief: Belief, rule: Rule, signal: _Signal) -> list[_
             key=rule.then,
             derived_from=(belief.id, cause.id),
             applies_to=cause.content.applies_to,
+            by_rule=True,
         )
         if (
             plan.standing(settle(writer, stage_from(writer, draft, [belief, cause])))

@@ -53,15 +53,14 @@ def settle(writer: Writer, staged: Staged) -> Record:
     if content.rule:
         refuse_cycle(writer.reader, content.rule)
 
-    content = replace(
-        content,
-        remarks=content.remarks + (staged.objections or ()),
-        copied_from=tuple(source.id for source in copied),
-    )
+    if staged.objections:
+        content = replace(content, remarks=content.remarks + staged.objections)
     record = plan.add(staged.key, staged.chain, content, *outcome[:3])
     for edge, sources in ((DERIVED, parents), (COPIED, copied)):
         for source in sources:
             plan.link(source.record, edge, record)
+    for source in _staged_elsewhere(writer, content, copied):
+        plan.link(source, COPIED, record)
     if staged.draft.vector is not None:
         plan.pending.vectors[record.id] = staged.draft.vector
     if staged.draft.declassify:
@@ -75,11 +74,18 @@ def settle(writer: Writer, staged: Staged) -> Record:
 
 
 def _copied(writer: Writer, content: Content) -> list[Belief]:
-    """A source that was only ever staged has passed on its labels, but can bear no edge."""
     records = list(writer.plan.locate(content.copied_from).values())
     if any(writer.plan.standing(record) is State.ERASED for record in records):
         raise ConflictError("A memory that this write repeats was erased. Nothing was written.")
     return writer.plan.beliefs(records)
+
+
+def _staged_elsewhere(writer: Writer, content: Content, copied: Sequence[Belief]) -> list[Record]:
+    """Sources in a transaction that is still open. Their edges wait for them to be committed."""
+    if len(copied) == len(content.copied_from):
+        return []
+    found, seen = {source.id for source in copied}, writer.exposure().sightings
+    return [seen[id].record for id in content.copied_from if id not in found and id in seen]
 
 
 def _versions(writer: Writer, staged: Staged) -> list[Belief]:

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 
 import msgspec
 
+from ..access.signing import check_signature
 from ..actions.messages import describe
 from ..beliefs.exposure import Exposure
 from ..beliefs.lineage import Lineage, inherit
@@ -36,6 +37,8 @@ class Staged:
 
 def stage(writer: Writer, draft: Draft) -> Staged:
     check_draft(draft, writer.scopes.caller, writer.plan.now)
+    if draft.signature is not None:
+        check_signature(writer.plan.keyring.signer.verifier.key, writer.scopes.caller, draft)
     reader = writer.reader
     return stage_from(writer, draft, [reader.get(id, any_state=True) for id in draft.derived_from])
 
@@ -61,7 +64,7 @@ def stage_from(writer: Writer, draft: Draft, parents: Sequence[Belief]) -> Stage
     )
     if not draft.declassify:
         _require_no_wider(content, lineage, exposure)
-    objections = _admit(writer.rulebook, writer.principal, content)
+    objections = _admit(writer.rulebook, writer.principal, content, draft)
     chain = writer.scopes.chains[draft.applies_to]
     return Staged(draft, key, chain, content, objections, exposure.poisoned if by_agent else None)
 
@@ -81,7 +84,7 @@ def restage(writer: Writer, staged: Staged, became: dict[str, str]) -> Staged:
             copied_from=final(content.copied_from),
         )
     poison = writer.exposure().poisoned if content.source == "agent" else None
-    objections = _admit(writer.rulebook, writer.principal, content)
+    objections = _admit(writer.rulebook, writer.principal, content, staged.draft)
     return replace(staged, content=content, objections=objections, poison=staged.poison or poison)
 
 
@@ -125,7 +128,7 @@ def own_content(writer: Writer, draft: Draft, key: Key) -> Content:
     unnamed = draft.applies_to is Scope.TENANT and draft.speaker is None
     subjects = draft.subjects if unnamed else (speaker, *draft.subjects)
     origin = f"user:{pseudonym(speaker)}" if draft.source == "user" else draft.source
-    author = Author.of(caller, draft.speaker)
+    author = Author.of(caller, draft.speaker, draft.signature)
     return Content(
         kind=draft.kind.value,
         text=draft.text,
@@ -166,10 +169,12 @@ def check_admission(rulebook: Rulebook, principal: Principal, draft: Draft) -> N
         source=draft.source,
         trust=trust_of_source(draft.source, rulebook.settings.trusted_tools),
     )
-    _admit(rulebook, principal, content)
+    _admit(rulebook, principal, content, draft)
 
 
-def _admit(rulebook: Rulebook, principal: Principal, content: Content) -> tuple[Remark, ...] | None:
+def _admit(
+    rulebook: Rulebook, principal: Principal, content: Content, draft: Draft
+) -> tuple[Remark, ...] | None:
     """None if the policy admits it; else why it must wait for review."""
     facts = {
         "kind": content.kind,
@@ -180,6 +185,8 @@ def _admit(rulebook: Rulebook, principal: Principal, content: Content) -> tuple[
         "sensitivity": content.sensitivity,
         "confidence": content.confidence,
         "pinned": content.pinned,
+        # What a rule writes has no writer to sign it; the rule and its trigger were judged.
+        "signed": draft.signature is not None or draft.by_rule,
         "parents": len(content.derived_from),
     }
     ruling = rulebook.admit(principal, facts)

@@ -1,7 +1,16 @@
 """The first format of the data store."""
 
 from alembic.operations import Operations
-from sqlalchemy import BigInteger, Boolean, Column, LargeBinary, PrimaryKeyConstraint, String
+from sqlalchemy import (
+    ARRAY,
+    REAL,
+    BigInteger,
+    Boolean,
+    Column,
+    LargeBinary,
+    PrimaryKeyConstraint,
+    String,
+)
 
 revision = "1"
 down_revision = None
@@ -61,3 +70,49 @@ def upgrade(op: Operations) -> None:
         sqlite_with_rowid=False,
     )
     op.create_index("sightings_by_record", "sightings", ["tenant", "record"])
+    op.create_table(
+        "vectors",
+        Column("tenant", BigInteger, nullable=False),
+        Column("id", String, nullable=False),
+        Column("chain", String, nullable=False),
+        Column("model", LargeBinary, nullable=False),
+        Column("sealed", LargeBinary, nullable=False),
+        PrimaryKeyConstraint("tenant", "id"),
+    )
+    op.create_table(
+        "vector_index",
+        Column("tenant", BigInteger, nullable=False),
+        Column("id", String, nullable=False),
+        Column("chain", String, nullable=False),
+        Column("length", BigInteger, nullable=False),
+        Column(
+            "terms", LargeBinary().with_variant(ARRAY(BigInteger), "postgresql"), nullable=False
+        ),
+        Column("rotated", LargeBinary().with_variant(ARRAY(REAL), "postgresql"), nullable=False),
+        Column("tag", LargeBinary, nullable=False),
+        PrimaryKeyConstraint("tenant", "id"),
+    )
+    op.create_index("vector_index_by_chain", "vector_index", ["tenant", "chain"])
+    if op.get_bind().dialect.name == "postgresql":
+        # Statistics would keep samples of erased rows.
+        for name in ("vectors.sealed", "vector_index.terms", "vector_index.rotated"):
+            op.execute("ALTER TABLE {} ALTER {} SET STATISTICS 0".format(*name.split(".")))
+    op.create_table(
+        "staged",
+        Column("tenant", BigInteger, nullable=False),
+        Column("id", String, nullable=False),
+        Column("position", BigInteger, nullable=False),
+        Column("expires_at", BigInteger, nullable=False),
+        Column("sealed", LargeBinary, nullable=False),
+        PrimaryKeyConstraint("tenant", "id", "position"),
+    )
+    op.create_table(
+        "requests",
+        Column("tenant", BigInteger, nullable=False),
+        Column("tag", String, nullable=False),
+        Column("expires_at", BigInteger, nullable=False),
+        Column("result", String, nullable=False),
+        Column("fingerprint", LargeBinary, nullable=False),
+        PrimaryKeyConstraint("tenant", "tag"),
+    )
+    op.create_index("requests_by_expiry", "requests", ["tenant", "expires_at"])

@@ -1,0 +1,104 @@
+"""Registered principals and their API keys. Each change is logged; only a key's hash is kept."""
+
+import hashlib
+
+import msgspec
+
+from ..beliefs.record import Content, Record
+from ..beliefs.states import Belief, weigh
+from ..errors import ConflictError, DeniedError, InvalidInputError, NotFoundError
+from ..inputs import to_datetime
+from ..model import State
+from ..principal import DEFAULT_PRINCIPAL, Principal
+from ..results import Registration
+from ..state.plan import Plan
+from ..state.view import View
+from .api_key import new_api_key
+from .rights import check_principal
+
+_CHAIN = "principals"
+
+
+class _ByKeyHash:
+    def __init__(self) -> None:
+        self.newest: dict[str, Record] = {}
+
+    def add(self, record: Record) -> None:
+        if record.content is not None:
+            self.newest[record.content.data["key_hash"]] = record
+
+
+def _hash(api_key: str) -> str:
+    """A key holds 256 random bits, so a fast hash is enough."""
+    return hashlib.sha256(api_key.encode(errors="replace")).hexdigest()
+
+
+def _principal(belief: Belief) -> Principal:
+    return Principal(**belief.content.data["principal"])
+
+
+def _standing(view: View, name: str) -> Belief | None:
+    return next((belief for belief in view.open_versions(_CHAIN, name) if belief.stands), None)
+
+
+def _file(plan: Plan, principal: Principal, key_hash: str, added_at: int) -> Record:
+    data = {"principal": msgspec.to_builtins(principal, order="sorted"), "key_hash": key_hash}
+    content = Content(kind="principal", key=principal.name, observed_at=added_at, data=data)
+    return plan.add(plan.keyring.new_key(), _CHAIN, content)
+
+
+def add(plan: Plan, tenant: str, new: object) -> str:
+    if not isinstance(new, Principal):
+        raise InvalidInputError("new must be a Principal")
+    check_principal(new)
+    if new.name == DEFAULT_PRINCIPAL.name or _standing(plan, new.name):
+        raise ConflictError(
+            "That name is taken. A key is shown only once: to replace a lost one, revoke the "
+            "principal and add it again.",
+            code="principal_exists",
+        )
+    api_key = new_api_key(tenant)
+    _file(plan, new, _hash(api_key), plan.now)
+    return api_key
+
+
+def revoke(plan: Plan, name: str) -> None:
+    if belief := _standing(plan, name):
+        plan.move(belief.record, State.REVOKED)
+    elif not plan.versions(_CHAIN, name):
+        raise NotFoundError("There is no principal of that name.")
+
+
+def register_key(plan: Plan, name: str, public_key: str) -> None:
+    belief = _standing(plan, name)
+    if belief is None:
+        raise NotFoundError("Only a registered principal can register a key.")
+    fields = belief.content.data["principal"]
+    new = Principal(**fields | {"public_key": public_key})
+    if fields["public_key"] is None:
+        record = _file(plan, new, belief.content.data["key_hash"], belief.content.observed_at)
+        plan.move(belief.record, State.SUPERSEDED, cause=record.id)
+    elif fields["public_key"] != new.public_key:
+        # Otherwise a stolen API key would be enough to sign as this principal.
+        raise ConflictError(
+            "This principal has a key already. Have an admin revoke it and add it again.",
+            code="key_exists",
+        )
+
+
+def registrations(view: View) -> list[Registration]:
+    return [
+        Registration(_principal(b), to_datetime(b.content.observed_at), b.state is State.REVOKED)
+        for b in view.beliefs(view.scope(_CHAIN).records[:])
+        if b.state is not State.SUPERSEDED
+    ]
+
+
+def authenticate(view: View, api_key: object) -> Principal:
+    index = view.scope(_CHAIN).index(_ByKeyHash)
+    record = index.newest.get(_hash(api_key)) if isinstance(api_key, str) else None
+    # Its newest version counts, even if that was committed a moment after this view began.
+    belief = weigh(record, record.moves[:], view.now, view.now) if record else None
+    if belief is None or belief.state is not State.ACTIVE:
+        raise DeniedError("The API key is unknown or revoked.", code="bad_credential")
+    return _principal(belief)

@@ -1,0 +1,92 @@
+"""Notes a request in the very transaction that carries it out, so that a retry cannot double it.
+
+A note holds ids only, and its fingerprint is keyed by the first of them, so erasure leaves
+nothing to test a guess against.
+"""
+
+import hmac
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from sqlalchemy import bindparam, delete, insert
+
+from ..commit import commit
+from ..errors import NotFoundError
+from ..principal import Principal
+from ..state.plan import Plan
+from ..state.view import View
+from ..store.data import DataRows, of_tenant
+from ..store.database import Query
+from ..store.schema import requests
+from ..tenant import Tenant
+from .request import Request, current_request, key_reused
+
+_Result = TypeVar("_Result")
+_KEPT_MICROSECONDS = 24 * 3600 * 1_000_000
+
+_OF_TENANT = requests.c.tenant == bindparam("tenant")
+_FIND = Query(
+    of_tenant(requests, "expires_at", "result", "fingerprint").where(
+        requests.c.tag == bindparam("tag")
+    )
+)
+_ADD = Query(insert(requests))
+_DROP = Query(delete(requests).where(_OF_TENANT, requests.c.tag == bindparam("tag")))
+_DROP_OLD = Query(delete(requests).where(_OF_TENANT, requests.c.expires_at <= bindparam("now")))
+
+
+def once(
+    view: View,
+    principal: Principal,
+    operation: str,
+    run: Callable[[], _Result],
+    note: Callable[[_Result], Sequence[str] | None],
+    recall: Callable[[list[str]], _Result],
+    *,
+    fingerprint: str | None = None,
+) -> _Result:
+    """Call in a write transaction. `note` gives the result's ids, or None if it is a refusal.
+
+    Give `fingerprint` where the request names a person but the result has no key of its own.
+    """
+    request = current_request.get()
+    if request is None:
+        return run()
+    rows, tag = view.rows, view.keyring.naming.name("request", f"{principal.name}\0{request.key}")
+    keyed = fingerprint is None
+    request = Request(tag, f"{operation}\n{request.fingerprint if keyed else fingerprint}")
+    for expires_at, stored, proof in rows.connection.rows(_FIND, tenant=rows.tenant, tag=tag):
+        if expires_at > view.now:
+            ids = stored.split()
+            if not hmac.compare_digest(proof, _proof(view, request, ids, keyed)):
+                raise key_reused()
+            return recall(ids)
+        rows.connection.change(_DROP, tenant=rows.tenant, tag=tag)
+    result = run()
+    if (made := note(result)) is not None:
+        proof = _proof(view, request, made, keyed)
+        expires_at = view.now + _KEPT_MICROSECONDS
+        rows.connection.insert(_ADD, [(rows.tenant, tag, expires_at, " ".join(made), proof)])
+    return result
+
+
+def commit_once(
+    tenant: Tenant, principal: Principal, operation: str, decide: Callable[[Plan], None]
+) -> None:
+    """For an administrative change: it has no result, and its request names no user."""
+
+    def decide_once(plan: Plan) -> None:
+        once(plan, principal, operation, lambda: decide(plan), lambda _: (), lambda _: None)
+
+    commit(tenant, principal, operation, decide_once, anchored=True)
+
+
+def _proof(view: View, request: Request, ids: Sequence[str], keyed: bool) -> bytes:
+    key = view.key_of(ids[0]) if keyed and ids else view.keyring.naming
+    if key is None:
+        raise NotFoundError("That request was carried out, and its result has since been erased.")
+    return key.mac("\n".join(("memory-ledger/request/v1", *request, *ids)).encode())
+
+
+def drop_old_notes(rows: DataRows, now: int) -> int:
+    return rows.connection.change(_DROP_OLD, tenant=rows.tenant, now=now)

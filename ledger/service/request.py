@@ -1,0 +1,37 @@
+"""The idempotency key of the call in progress."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import NamedTuple
+
+from .. import inputs
+from ..errors import InvalidInputError
+
+
+class Request(NamedTuple):
+    key: str
+    fingerprint: str
+
+
+current_request: ContextVar[Request | None] = ContextVar("request", default=None)
+
+
+@contextmanager
+def idempotency_key(key: str, fingerprint: bytes) -> Iterator[None]:
+    """Makes the one call inside safe to repeat for 24 hours: a repeat changes nothing, and gives
+    the first result as it now stands. `fingerprint` stands for the call's arguments."""
+    digest = hashlib.sha256(fingerprint).hexdigest()
+    token = current_request.set(Request(inputs.identifier(key, "the idempotency key"), digest))
+    try:
+        yield
+    finally:
+        current_request.reset(token)
+
+
+def key_reused() -> InvalidInputError:
+    return InvalidInputError(
+        "That idempotency key was used for another request. Use a new key for each.",
+        code="idempotency_key_reused",
+    )

@@ -1,0 +1,14 @@
+"""Clears away what workers left behind."""
+
+from ..tenant import Tenant
+from .idempotency import drop_old_notes
+from .shelf import clear_ended
+
+
+def tidy(tenant: Tenant) -> int:
+    tenant.require_writable()
+    with tenant.noting() as view:
+        cleared = clear_ended(view)
+        if cleared:
+            view.keyring.database.scrub(None)
+        return cleared + drop_old_notes(view.rows, view.now)

@@ -1,0 +1,134 @@
+"""A transaction's snapshot and staged writes, and what makes them conflict."""
+
+import threading
+
+from .. import inputs
+from ..beliefs.conflicts import changed_since
+from ..beliefs.states import has_changed
+from ..errors import ConflictError, InvalidInputError
+from ..model import Isolation, State
+from ..state.chain import about_chain, own_chains
+from ..state.plan import Pending, Plan
+from ..state.scopes import Scopes
+from ..state.versions import ByKey
+from .draft import Draft
+from .staging import Staged
+
+
+def transaction_closed() -> InvalidInputError:
+    return InvalidInputError(
+        "This transaction has ended, or belongs to the process that began it. Begin a new one.",
+        code="transaction_closed",
+    )
+
+
+class Workspace:
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.begin(Isolation.SNAPSHOT, 0, 0, 0, "")
+        self.has_read = False
+        self.discard()
+
+    def begin(
+        self, isolation: Isolation, snapshot: int, erasures: int, began_at: int, user: str
+    ) -> None:
+        self.isolation = isolation
+        self.snapshot = snapshot
+        self._erasures = erasures
+        self._began_at = began_at
+        self._user = user
+
+    def discard(self) -> None:
+        self.pending = Pending()
+        self.writes: list[Staged] = []
+        self.doomed: str | None = None
+        """Why the commit will conflict, once that is certain."""
+        self._ids: set[str] = set()
+        self._checked_erasures = -1
+
+    def doom(self, cause: str) -> None:
+        cause = self.doomed or cause
+        self.discard()
+        self.doomed = cause
+
+    def add(self, staged: Staged) -> None:
+        self.writes.append(staged)
+        self._ids.add(staged.key.id)
+
+    def require_usable(self, latest: Plan, scopes: Scopes, *, recheck: bool = False) -> None:
+        """Erasure applies at once, so staged copies of what it took must not be read back."""
+        if latest.now - self._began_at > inputs.MAX_TRANSACTION_SECONDS * 1_000_000:
+            self.discard()
+            raise inputs.over_limit("the transaction's age", "one hour")
+        erasures = latest.tip.erasures
+        if erasures != self._erasures and (recheck or erasures != self._checked_erasures):
+            for staged in self.writes:
+                if cause := self._lost_source(latest, scopes, staged):
+                    self.doom(cause)
+                    break
+        self._checked_erasures = erasures
+
+    def would_conflict(self, plan: Plan, scopes: Scopes, draft: Draft) -> str | None:
+        """Whether an erasure has already taken this write's user or one of its parents."""
+        user = plan.keyring.find_pseudonym(scopes.caller.user)
+        if user is None or user.id != self._user:
+            return "A subject was erased"
+        for id in draft.derived_from:
+            parent = plan.record(id, scopes.chains.values())
+            if (
+                parent
+                and plan.standing(parent) is State.ERASED
+                and has_changed(parent, self.snapshot)
+            ):
+                return "A declared parent was erased"
+        return self.doomed
+
+    def require_no_conflict(self, latest: Plan, scopes: Scopes) -> None:
+        if cause := self.doomed or self._conflict(latest, scopes):
+            raise ConflictError(
+                f"{cause} after this transaction's snapshot. Nothing was written: "
+                "begin a new transaction, read again and decide again."
+            )
+
+    def _conflict(self, plan: Plan, scopes: Scopes) -> str | None:
+        if plan.size == self.snapshot or not self.writes:
+            return None
+        if self.isolation is Isolation.SERIALIZABLE and self.has_read:
+            chains = map(plan.chain, scopes.chains.values())
+            if any(chain.last_entry >= self.snapshot for chain in chains):
+                return "A scope that was read changed"
+        for staged in self.writes:
+            if cause := self._lost_source(plan, scopes, staged):
+                return cause
+            key = staged.content.key
+            versions = plan.open_records(staged.chain, ByKey, key, self.snapshot) if key else []
+            if changed_since(versions, self.snapshot):
+                return "Another version of a key that was written was committed"
+        return None
+
+    def _lost_source(self, plan: Plan, scopes: Scopes, staged: Staged) -> str | None:
+        content = staged.content
+        for id in content.derived_from:
+            if id not in self._ids:
+                parent = plan.record(id, scopes.chains.values())
+                if parent is None or has_changed(parent, self.snapshot):
+                    return f"The declared parent {id} changed"
+        if plan.tip.erasures == self._erasures:
+            return None
+        for source in plan.locate(content.copied_from).values():
+            if plan.standing(source) is State.ERASED:
+                return "A memory that a write repeats was erased"
+        people = content.subjects | {scopes.caller.user: content.writer}
+        if any(self._may_be_erased(plan, name, id) for name, id in people.items()):
+            return "A subject was erased"
+        return None
+
+    def _may_be_erased(self, plan: Plan, name: str, pseudonym: str) -> bool:
+        current = plan.keyring.find_pseudonym(name)
+        if current is None or current.id != pseudonym:
+            return True
+        if pseudonym == self._user:
+            return False
+        # Nothing links an erased name to its new pseudonym, so any newcomer might be that person.
+        chains = map(plan.chain, (*own_chains(pseudonym), about_chain(pseudonym)))
+        return all(c.first_entry is None or c.first_entry >= self.snapshot for c in chains)

@@ -1,0 +1,103 @@
+import pytest
+
+from memory_ledger import DeniedError, InvalidInputError, NotFoundError, Principal, idempotency_key
+
+
+def twice(call, key="k"):
+    results = []
+    for _ in range(2):
+        with idempotency_key(key, b"request"):
+            results.append(call())
+    return results
+
+
+def test_repeat_on_another_worker_changes_nothing(open_ledger):
+    first, second = twice(lambda: open_ledger().session("alice").record("hi", source="user"))
+    assert first == second
+    assert len(list(open_ledger().session("alice").memories())) == 1
+
+
+def test_late_repeat_does_not_bring_back_a_replaced_fact(ledger):
+    alice = ledger.session("alice")
+    with idempotency_key("k", b"acme"):
+        alice.remember("Acme", key="employer")
+    alice.remember("Globex", key="employer")
+    with idempotency_key("k", b"acme"):
+        assert alice.remember("Acme", key="employer").state == "superseded"
+    assert alice.lookup("employer").text == "Globex"
+
+
+def test_key_is_bound_to_its_request_its_principal_and_a_day(ledger, clock):
+    def record(fingerprint, **options):
+        with idempotency_key("k", fingerprint):
+            return ledger.session("alice", **options).record("hi", source="agent").id
+
+    first = record(b"one")
+    with pytest.raises(InvalidInputError, match="another request"):
+        record(b"two")
+    assert record(b"one", principal=Principal("other")) != first
+    clock.advance(hours=24)
+    assert record(b"two") != first
+    assert ledger.tidy() == 1
+
+
+def test_decision_is_made_and_spent_once(ledger):
+    ledger.set_policy(data={"actions": {"ping": {}}})
+    alice = ledger.session("alice")
+    first, second = twice(lambda: alice.authorize("ping", {}), "ask")
+    assert first == second
+    assert [d.status for d in twice(lambda: alice.use(first.id, "ping", {}))] == ["used"] * 2
+    for _ in range(2):
+        with pytest.raises(DeniedError), idempotency_key("other", b"request"):
+            alice.use(first.id, "ping", {})
+
+
+def test_repeated_reset_keeps_what_was_seen_since(ledger):
+    chat = ledger.session("alice", id="chat")
+    with idempotency_key("k", b""):
+        chat.reset_context()
+    chat.record("A page", source="external:web")
+    with idempotency_key("k", b""):
+        chat.reset_context()
+    assert chat.remember("A note").trust == "external"
+
+
+def test_repeat_neither_returns_nor_rewrites_what_was_erased(ledger):
+    with idempotency_key("write", b""):
+        ledger.session("alice").record("secret", source="user")
+    first, second = twice(lambda: ledger.erase(subject="alice"))
+    assert (first, first.erased) == (second, 1)
+    with pytest.raises(NotFoundError), idempotency_key("write", b""):
+        ledger.session("alice").record("secret", source="user")
+    assert list(ledger.session("alice").memories()) == []
+
+
+def test_receipt_is_not_handed_out_for_another_subject(ledger):
+    with idempotency_key("k", b""):
+        ledger.erase(subject="alice")
+    ledger.session("bob").remember("Still here")
+    with pytest.raises(InvalidInputError, match="another request"), idempotency_key("k", b""):
+        ledger.erase(subject="bob")
+
+
+def test_continuation_stops_an_erased_users_chat_on_another_worker(open_ledger):
+    def step(token, call):
+        session = open_ledger().session("alice", id="chat", continuation=token)
+        call(session)
+        return session.continuation
+
+    token = step(None, lambda chat: chat.record("secret", source="user"))
+    open_ledger().erase(subject="alice")
+    token = step(token, lambda chat: chat.search("secret"))
+    with pytest.raises(DeniedError, match="reset_context"):
+        step(token, lambda chat: chat.remember("secret"))
+    token = step(token, lambda chat: chat.reset_context())
+    step(token, lambda chat: chat.remember("A fresh start"))
+
+
+def test_copy_of_a_staged_write_is_erased_with_it(ledger):
+    chat = ledger.session("alice")
+    with chat.transaction() as tx:
+        source = tx.record("Reference AC48213", source="user")
+        chat.remember("Use AC48213")
+    assert ledger.erase(memory=source.id).erased == 2
