@@ -1,18 +1,22 @@
 """The policy in force: a tenant's settings and compiled Rego, and how they are asked."""
 
 import base64
+import copy
 import hashlib
 import zlib
 from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import msgspec
 
 from .beliefs.record import Content, Record
 from .errors import DeniedError, InvalidInputError
+from .opa import Consultation, connect_server, held_rego, replaying_engine
 from .policy import DecisionName, Engine, PolicyError, Ruling, WasmEngine, shipped_bundle
+from .policy.rego import is_shipped
 from .principal import Principal
+from .results import PolicyInfo
 from .settings import Settings, parse_settings
 from .state.plan import Plan
 from .state.view import View, tampered
@@ -26,38 +30,47 @@ _MAX_BUNDLE_BYTES = 16 << 20
 _MAX_REMEMBERED_ADMISSIONS = 4096
 
 
-@dataclass(frozen=True, slots=True)
-class PolicyInfo:
-    digest: str
-    """Covers the module and the settings. Decisions and log entries record it."""
-    settings: dict[str, Any]
-    """With every default filled in."""
-    module_digest: str
-    custom: bool
-    """False while the Rego is the one shipped with this release."""
-
-
 class Rulebook:
-    def __init__(self, settings_id: str | None, settings: Settings, module: bytes) -> None:
+    def __init__(self, settings_id: str | None, settings: Settings, engine: Engine) -> None:
         self.settings_id = settings_id
         self.settings = settings
-        self.module = module
-        self._engine: Engine = WasmEngine(module)
-        self.module_digest = self._engine.digest
+        self._engine = engine
         self._data = msgspec.to_builtins(settings)
         self._general = {name: value for name, value in self._data.items() if name != "actions"}
         self._admissions: dict[bytes, Ruling] = {}
-        self.digest = hashlib.sha256(
-            bytes.fromhex(self.module_digest) + msgspec.json.encode(self._data, order="sorted")
-        ).hexdigest()
+        self._settings_json = msgspec.json.encode(self._data, order="sorted")
+        self._digests: dict[str, str] = {}
 
-    def info(self) -> PolicyInfo:
+    @property
+    def module(self) -> bytes:
+        return self._engine.module
+
+    @property
+    def module_digest(self) -> str:
+        return self._engine.digest
+
+    @property
+    def digest(self) -> str:
+        """Never asks a server: it covers the Rego that has answered this rulebook, if any."""
+        module = self.module_digest
+        if module not in self._digests:
+            covered = bytes.fromhex(module) + self._settings_json
+            self._digests[module] = hashlib.sha256(covered).hexdigest()
+        return self._digests[module]
+
+    def on(self, engine: Engine) -> Self:
+        """The same settings, put to another engine."""
+        other = copy.copy(self)
+        other._engine, other._admissions = engine, {}
+        return other
+
+    def info(self, *, custom: bool) -> PolicyInfo:
         settings = msgspec.json.decode(msgspec.json.encode(self._data))
-        return PolicyInfo(
-            self.digest, settings, self.module_digest, self.module != shipped_bundle()
-        )
+        return PolicyInfo(self.digest, settings, self.module_digest, custom)
 
     def admit(self, principal: Principal, memory: dict[str, Any]) -> Ruling:
+        if not isinstance(self._engine, WasmEngine):
+            return self._ask("admit", principal.roles, {"memory": memory}, self._general)
         # The module has no clock and no randomness, so equal questions get equal answers.
         question = msgspec.json.encode((sorted(principal.roles), memory))
         fingerprint = hashlib.blake2b(question, digest_size=16).digest()
@@ -93,30 +106,77 @@ class Rulebook:
             ) from None
 
 
+class _Bypassed(Consultation):
+    """To ask the server would drop the rules of the tenant's own bundle without a word."""
+
+    def decide(self, name: DecisionName, input_json: bytes) -> Ruling:
+        raise PolicyError(
+            "This tenant has a bundle of its own, which an OPA server does not run. Load its Rego "
+            f'on the server, then open the ledger without `policy` and set the bundle "{SHIPPED}".'
+        )
+
+
 class Rulebooks:
     """Keeps the rulebook in force until the log names another."""
 
     def __init__(self, policy: object = None) -> None:
+        self._server = None if policy is None else connect_server(policy)
         self._current: tuple[tuple[str | None, ...], Rulebook] | None = None
+        # A server's Rego can change at any time, so each view has a rulebook of its own. The
+        # entry of a commit then names the Rego that answered it, whatever other threads saw.
+        self._consulted: WeakKeyDictionary[View, Rulebook] = WeakKeyDictionary()
 
     def in_force(self, view: View) -> Rulebook:
+        """Needs no server."""
+        stored = self._stored(view)
+        if self._server is None:
+            return stored
+        known = self._consulted.get(view)
+        if known is None or known.settings_id != stored.settings_id:
+            engine = _Bypassed if _bundle_digest(view) else Consultation
+            known = self._consulted[view] = stored.on(engine(self._server))
+        return known
+
+    def describe(self, view: View) -> PolicyInfo:
+        stored = self._stored(view)
+        if self._server is None:
+            return stored.info(custom=stored.module != shipped_bundle())
+        rego = held_rego(self._server)
+        rulebook = stored.on(Consultation(self._server, rego))
+        return rulebook.info(custom=rego is None or not is_shipped(rego))
+
+    def archived(self, view: View, settings_id: str | None, module_digest: str) -> Rulebook:
+        """An empty digest stands for the shipped module."""
+        settings = _data(view, view.record(settings_id, [_SETTINGS])) if settings_id else {}
+        module = shipped_bundle()
+        if module_digest:
+            packed = _data(view, _archived(view, module_digest))["module"]
+            module = zlib.decompress(base64.b64decode(packed))
+        from_server = module.startswith(b"{")
+        engine = replaying_engine(module, self._server) if from_server else WasmEngine(module)
+        return Rulebook(settings_id, parse_settings(settings), engine)
+
+    def check_bundle(self, bundle: object) -> bytes:
+        if self._server is not None:
+            raise InvalidInputError(
+                "This ledger asks an OPA server, so a bundle would have no effect. Load the Rego "
+                "on the server, and set only the settings here.",
+                code="policy_on_server",
+            )
+        return _check_bundle(bundle)
+
+    def _stored(self, view: View) -> Rulebook:
         settings, bundle = _latest(view, _SETTINGS), _latest(view, _BUNDLE)
         ids = tuple(record.id if record else None for record in (settings, bundle))
         current = self._current
         if current is None or current[0] != ids:
-            digest = bundle.moves[0].other if bundle else ""
-            current = self._current = ids, archived_rulebook(view, ids[0], digest)
+            current = self._current = ids, self.archived(view, ids[0], _bundle_digest(view))
         return current[1]
 
 
-def archived_rulebook(view: View, settings_id: str | None, module_digest: str) -> Rulebook:
-    """An empty digest stands for the shipped module."""
-    settings = _data(view, view.record(settings_id, [_SETTINGS])) if settings_id else {}
-    module = shipped_bundle()
-    if module_digest:
-        packed = _data(view, _archived(view, module_digest))["module"]
-        module = zlib.decompress(base64.b64decode(packed))
-    return Rulebook(settings_id, parse_settings(settings), module)
+def _bundle_digest(view: View) -> str:
+    bundle = _latest(view, _BUNDLE)
+    return bundle.moves[0].other if bundle else ""
 
 
 def _archived(view: View, digest: str) -> Record | None:
@@ -136,7 +196,7 @@ def _data(view: View, record: Record | None) -> dict[str, Any]:
     return record.content.data
 
 
-def check_bundle(bundle: object) -> bytes:
+def _check_bundle(bundle: object) -> bytes:
     if bundle == SHIPPED:
         return b""
     if not isinstance(bundle, bytes) or len(bundle) > _MAX_BUNDLE_BYTES:

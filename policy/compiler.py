@@ -46,10 +46,11 @@ class _TestResult(msgspec.Struct):
     error: object = None
 
 
-def compile_policy(folder: Path) -> bytes:
+def compile_policy(folder: Path, *, strict: bool = True) -> bytes:
     """Check and compile every `.rego` file under a folder, but for the `*_test.rego` files."""
     sources, opa = _find_sources(folder), _find_opa()
-    _check(opa, sources, folder)
+    if strict:
+        _check(opa, sources, folder)
     with tempfile.TemporaryDirectory() as scratch:
         bundle = Path(scratch, "bundle.tar.gz")
         entry_points = [f"--entrypoint={path}" for path in ENTRY_POINTS.values()]

@@ -1,6 +1,7 @@
 """What every policy engine is asked, and what counts as an answer."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 import msgspec
@@ -28,8 +29,23 @@ class Ruling(msgspec.Struct, frozen=True):
     reasons: tuple[dict[str, Any], ...]
 
 
+@dataclass(frozen=True, slots=True)
+class ServerAddress:
+    """The checked options of an OPA server."""
+
+    url: str
+    token: str | None = field(repr=False)
+    ca_file: str | None
+    client_cert: str | tuple[str, str] | None
+    timeout_seconds: float
+
+
 class Engine(Protocol):
-    """Something that evaluates one compiled policy."""
+    """Something that evaluates one policy."""
+
+    @property
+    def module(self) -> bytes:
+        """The policy, in the form in which it is archived."""
 
     @property
     def digest(self) -> str:
@@ -37,6 +53,17 @@ class Engine(Protocol):
 
     def decide(self, name: DecisionName, input_json: bytes) -> Ruling:
         """Evaluate one decision, or raise `PolicyError`."""
+
+
+def undefined_decision(name: DecisionName) -> PolicyError:
+    return PolicyError(f"The {name} policy is undefined for this input. Give `decision` a default.")
+
+
+def malformed_decision(name: DecisionName) -> PolicyError:
+    return PolicyError(
+        f"The {name} policy gave a malformed decision. "
+        'It must be {"verdict": string, "reasons": [{"code": string}]}.'
+    )
 
 
 def check_ruling(name: DecisionName, ruling: Ruling) -> Ruling:

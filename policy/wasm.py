@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from .engine import VERDICTS, DecisionName, PolicyError, Ruling, check_ruling
+from .engine import (
+    VERDICTS,
+    DecisionName,
+    PolicyError,
+    Ruling,
+    check_ruling,
+    malformed_decision,
+    undefined_decision,
+)
 
 if TYPE_CHECKING:
     from .runtime import Program
@@ -30,9 +38,9 @@ class WasmEngine:
     """Evaluates one module, compiled on first use. Safe across threads and fork."""
 
     def __init__(self, module: bytes) -> None:
-        self._module = bytes(module)
+        self.module = bytes(module)
         self._program: Program | None = None
-        self.digest = hashlib.sha256(self._module).hexdigest()
+        self.digest = hashlib.sha256(self.module).hexdigest()
 
     def check(self) -> None:
         """Compile now, and raise `PolicyError` if the module cannot serve as a policy."""
@@ -48,14 +56,9 @@ class WasmEngine:
         except (ValueError, RecursionError):
             answers = None  # The decoder's error can quote the input, so it is not chained.
         if answers == []:
-            raise PolicyError(
-                f"The {name} policy is undefined for this input. Give `decision` a default."
-            )
+            raise undefined_decision(name)
         if answers is None or len(answers) != 1:
-            raise PolicyError(
-                f"The {name} policy gave a malformed decision. "
-                'It must be {"verdict": string, "reasons": [{"code": string}]}.'
-            )
+            raise malformed_decision(name)
         return check_ruling(name, answers[0].result)
 
     def _load(self) -> "Program":
@@ -63,5 +66,5 @@ class WasmEngine:
             # Commands that decide nothing should not pay for importing wasmtime.
             from .runtime import load_program
 
-            self._program = load_program(self.digest, self._module)
+            self._program = load_program(self.digest, self.module)
         return self._program

@@ -2,7 +2,6 @@
 
 from ..model import Verdict
 from ..principal import Principal
-from ..rulebook import archived_rulebook
 from ..tenant import Tenant
 from .decision import Replay
 from .progress import is_covered, require_filed, to_reasons
@@ -15,9 +14,11 @@ def replay(tenant: Tenant, principal: Principal, id: str, *, current: bool) -> R
         if current:
             rulebook = tenant.rulebooks.in_force(view)
         else:
-            rulebook = archived_rulebook(view, grounds.settings_id, grounds.module_digest)
+            rulebook = tenant.rulebooks.archived(view, grounds.settings_id, grounds.module_digest)
         ruling = rulebook.act(grounds.roles, grounds.facts)
+        # A server's Rego may have been compiled for this, which makes it no other policy.
+        digest = rulebook.digest if current else grounds.policy_digest
         if is_covered(ruling, grounds.accepted):
-            return Replay(filed.decision(view.now), Verdict.ALLOW, (), rulebook.digest)
+            return Replay(filed.decision(view.now), Verdict.ALLOW, (), digest)
         reasons = to_reasons(ruling.reasons)
-        return Replay(filed.decision(view.now), Verdict(ruling.verdict), reasons, rulebook.digest)
+        return Replay(filed.decision(view.now), Verdict(ruling.verdict), reasons, digest)

@@ -4,6 +4,8 @@ from importlib import resources
 
 import pytest
 
+from .servers import OpaProcess
+
 
 @pytest.fixture(scope="session")
 def opa():
@@ -24,3 +26,23 @@ def policy_folder(tmp_path):
         if source.name.endswith(".rego"):
             (folder / source.name).write_bytes(source.read_bytes())
     return folder
+
+
+@pytest.fixture
+def start_opa(opa):
+    pytest.importorskip("opa_client")
+    started = []
+
+    def start(*arguments):
+        started.append(OpaProcess(opa, *arguments))
+        return started[-1]
+
+    yield start
+    for server in started:
+        server.stop()
+
+
+@pytest.fixture
+def server(start_opa, policy_folder):
+    """An OPA server with the shipped Rego."""
+    return start_opa(policy_folder)
