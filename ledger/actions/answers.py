@@ -1,8 +1,10 @@
-"""Turns whatever a tool or handler returned into text that can be stored."""
+"""What a tool or handler returned: who may have said it, and text that can be stored."""
 
 import json
 
+from ..errors import InvalidInputError
 from ..inputs import MAX_TEXT_BYTES
+from ..principal import parse_source
 
 
 def as_text(answer: object) -> str:
@@ -13,3 +15,13 @@ def as_text(answer: object) -> str:
         except Exception:
             answer = f"<{type(answer).__name__}>"
     return answer.strip().encode(errors="replace")[:MAX_TEXT_BYTES].decode(errors="ignore")
+
+
+def parse_outside_source(value: object) -> str:
+    source = parse_source(value)
+    if not source.startswith(("tool:", "external:")):
+        raise InvalidInputError(
+            "evidence must come from the outside system, as tool:NAME or external:NAME. "
+            "An agent's word that an action ran does not count."
+        )
+    return source

@@ -5,22 +5,31 @@ import functools
 import inspect
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
 
 from ..errors import InvalidInputError
 from ..model import Verdict
-from .answers import as_text
+from .answers import as_text, parse_outside_source
 from .decision import ActionDeniedError, Decision
-from .outcome import parse_outside_source
-
-if TYPE_CHECKING:
-    from ..session import Session
 
 _Tool = TypeVar("_Tool", bound=Callable[..., Any])
 
 
+class _Gate(Protocol):
+    """A session: embedded or remote, sync or async."""
+
+    @property
+    def authorize(self) -> Callable[..., Any]: ...
+    @property
+    def confirm(self) -> Callable[..., Any]: ...
+    @property
+    def use(self) -> Callable[..., Any]: ...
+    @property
+    def complete(self) -> Callable[..., Any]: ...
+
+
 def guard(
-    session: "Session | Callable[[], Session]",
+    session: _Gate | Callable[[], _Gate],
     action: str | None = None,
     *,
     confirm: Callable[[Decision], bool | Awaitable[bool]] | None = None,
@@ -31,9 +40,10 @@ def guard(
     """Authorizes each call of a sync or async tool, spends the decision, runs the tool, and
     records its result as the outcome. A call that may not run raises `ActionDeniedError`.
 
-    `session` may be a function that returns the current one. `action` defaults to the tool's
-    name. `confirm` asks the user, and only `True` is a yes. `supported_by` gives memory ids for
-    the arguments. `ignore` names parameters that the host supplies and no model chooses.
+    `session` may be a function that returns the current one; an async session needs an async
+    tool. `action` defaults to the tool's name. `confirm` asks the user, and only `True` is a yes.
+    `supported_by` gives memory ids for the arguments. `ignore` names parameters that the host
+    supplies and no model chooses.
     """
     if source is not None:
         parse_outside_source(source)  # Now, and not after the tool has acted.
@@ -47,15 +57,16 @@ def guard(
         def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Call:
             arguments = _arguments(signature.bind(*args, **kwargs), ignored)
             support = list(supported_by(arguments)) if supported_by else []
-            return _Call(session() if callable(session) else session, name, arguments, support)
+            return _Call(session() if callable(session) else session, arguments, support)
 
         @functools.wraps(tool)
         def guarded(*args: Any, **kwargs: Any) -> Any:
             call = begin(args, kwargs)
-            decision = call.authorize()
+            _require_sync(call.session)
+            decision = call.session.authorize(name, call.arguments, supported_by=call.support)
             if confirm and decision.verdict is Verdict.CONFIRM and confirm(decision) is True:
                 decision = call.session.confirm(decision.id)
-            call.use(decision)
+            call.session.use(_allowed(decision), name, call.arguments)
             result = tool(*args, **kwargs)
             if inspect.iscoroutine(result):
                 result.close()
@@ -66,14 +77,16 @@ def guard(
         @functools.wraps(tool)
         async def guarded_async(*args: Any, **kwargs: Any) -> Any:
             call = begin(args, kwargs)
-            decision = await asyncio.to_thread(call.authorize)
+            decision = await _awaited(
+                call.session.authorize, name, call.arguments, supported_by=call.support
+            )
             if confirm and decision.verdict is Verdict.CONFIRM:
                 answer = confirm(decision)
                 if (await answer if inspect.isawaitable(answer) else answer) is True:
-                    decision = await asyncio.to_thread(call.session.confirm, decision.id)
-            await asyncio.to_thread(call.use, decision)
+                    decision = await _awaited(call.session.confirm, decision.id)
+            await _awaited(call.session.use, _allowed(decision), name, call.arguments)
             result = await tool(*args, **kwargs)
-            await asyncio.to_thread(
+            await _awaited(
                 call.session.complete, decision.id, evidence=as_text(result), source=source
             )
             return result
@@ -82,6 +95,8 @@ def guard(
             return cast(_Tool, guarded_async)
         if inspect.iscoroutinefunction(confirm):
             raise InvalidInputError("an async confirm needs an async tool")
+        if not callable(session):
+            _require_sync(session)
         return cast(_Tool, guarded)
 
     return decorate
@@ -89,19 +104,27 @@ def guard(
 
 @dataclass(frozen=True, slots=True)
 class _Call:
-    session: "Session"
-    action: str
+    session: _Gate
     arguments: dict[str, Any]
     """The very objects that the tool will get, so `use` notices a change to them."""
     support: list[str]
 
-    def authorize(self) -> Decision:
-        return self.session.authorize(self.action, self.arguments, supported_by=self.support)
 
-    def use(self, decision: Decision) -> None:
-        if not decision.allowed:
-            raise ActionDeniedError(decision)
-        self.session.use(decision.id, self.action, self.arguments)
+def _allowed(decision: Decision) -> str:
+    if not decision.allowed:
+        raise ActionDeniedError(decision)
+    return decision.id
+
+
+def _require_sync(session: _Gate) -> None:
+    if inspect.iscoroutinefunction(session.authorize):
+        raise InvalidInputError("an async session needs an async tool")
+
+
+async def _awaited(verb: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    if inspect.iscoroutinefunction(verb):
+        return await verb(*args, **kwargs)
+    return await asyncio.to_thread(verb, *args, **kwargs)
 
 
 def _arguments(bound: inspect.BoundArguments, ignored: frozenset[str]) -> dict[str, Any]:

@@ -8,12 +8,13 @@ from .. import inputs
 from ..beliefs.record import Record
 from ..errors import DeniedError, InvalidInputError
 from ..model import Kind, Memory, Sensitivity
-from ..principal import may_attest, parse_source
+from ..principal import may_attest
 from ..state.chain import ATTACHED, CLEARED, COMPENSATION_CHAIN
 from ..writes.draft import Draft
 from ..writes.settling import write
 from ..writes.writer import Writer
 from . import gate
+from .answers import parse_outside_source
 from .decision import DecisionStatus
 from .progress import UNDERMINED, Filed
 
@@ -65,13 +66,3 @@ def _answer(writer: Writer, filed: Filed, evidence: str | Memory, source: object
     writer.plan.link(filed.belief.record, ATTACHED, answer)
     writer.serve([answer])
     return answer
-
-
-def parse_outside_source(value: object) -> str:
-    source = parse_source(value)
-    if not source.startswith(("tool:", "external:")):
-        raise InvalidInputError(
-            "evidence must come from the outside system, as tool:NAME or external:NAME. "
-            "An agent's word that an action ran does not count."
-        )
-    return source

@@ -2,65 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import datetime
-from typing import Any
 
 from .. import inputs
 from ..errors import IntegrityError, InvalidInputError
 from ..log import merkle
 from ..log.checkpoint import open_checkpoint
 from ..log.entry import open_entry
-from ..log.note import Verifier
+from ..results import ConsistencyProof, InclusionProof, LogEntry
 from ..state.journal import read_entry, require_prefix
 from ..tenant import Tenant
 
 _PAGE = 128
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class LogEntry:
-    """One commit. It holds opaque ids only, so it outlives every erasure."""
-
-    index: int
-    time: datetime
-    operation: str
-    principal: str
-    policy_digest: str
-    records: tuple[str, ...]
-    """The ids of the records that it added."""
-    changes: dict[str, int]
-    """How many moves and edges of each kind it made."""
-    detail: dict[str, Any]
-    hash: str
-
-
-@dataclass(frozen=True, slots=True)
-class InclusionProof:
-    index: int
-    entry: bytes
-    path: tuple[bytes, ...]
-    checkpoint: str
-
-    def verify(self, verifier_key: str) -> None:
-        """Raises `IntegrityError` unless the entry stands in the log that the checkpoint signs."""
-        tree = open_checkpoint(self.checkpoint, Verifier.parse(verifier_key))
-        leaf = merkle.leaf_hash(self.entry)
-        merkle.check_inclusion(leaf, self.index, tree.size, self.path, tree.root)
-
-
-@dataclass(frozen=True, slots=True)
-class ConsistencyProof:
-    old_checkpoint: str
-    checkpoint: str
-    path: tuple[bytes, ...]
-
-    def verify(self, verifier_key: str) -> None:
-        """Raises `IntegrityError` unless the newer log extends the older."""
-        verifier = Verifier.parse(verifier_key)
-        old = open_checkpoint(self.old_checkpoint, verifier)
-        new = open_checkpoint(self.checkpoint, verifier, origin=old.origin)
-        merkle.check_consistency(old.size, new.size, self.path, old.root, new.root)
 
 
 def entries(tenant: Tenant, start: int) -> Iterator[LogEntry]:
@@ -103,9 +55,16 @@ def prove_inclusion(tenant: Tenant, index: int) -> InclusionProof:
     return proof
 
 
-def prove_consistency(tenant: Tenant, note: str) -> ConsistencyProof:
+def prove_consistency(tenant: Tenant, note: str, later: str | None) -> ConsistencyProof:
     old = open_checkpoint(note, tenant.keyring.signer.verifier)
     with tenant.reading() as view:
         require_prefix(view.rows, old, view.tip.frontier, "the checkpoint that was given")
-        path = merkle.prove_consistency(old.size, view.size, view.rows.nodes)
-        return ConsistencyProof(note, tenant.sign_checkpoint(view), tuple(path))
+        size = view.size
+        if later is not None:
+            new = open_checkpoint(later, tenant.keyring.signer.verifier)
+            require_prefix(view.rows, new, view.tip.frontier, "the checkpoint that was given")
+            if new.size < old.size:
+                raise InvalidInputError("to is earlier than checkpoint. Swap them.")
+            size = new.size
+        path = merkle.prove_consistency(old.size, size, view.rows.nodes)
+        return ConsistencyProof(note, later or tenant.sign_checkpoint(view), tuple(path))

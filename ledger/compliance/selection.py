@@ -10,6 +10,7 @@ from ..beliefs.record import MEMORY_KINDS, Record
 from ..beliefs.states import Belief
 from ..errors import InvalidInputError, NotFoundError
 from ..model import State
+from ..results import ErasurePreview
 from ..state.chain import about_chain, own_chains
 from ..state.view import View
 
@@ -19,19 +20,6 @@ class Selector:
     subject: str | None
     memory: str | None
     sources: bool
-
-
-@dataclass(frozen=True, slots=True)
-class ErasurePreview:
-    erased: int
-    """How many memories would go."""
-    counts: dict[str, int]
-    """How many records of each kind, the ledger's own included."""
-    memories: tuple[str, ...]
-    other_subjects: tuple[str, ...]
-    """The other people whom those records are about."""
-    digest: str
-    """Pass it to `erase` as `expect`, and nothing is erased if the selection has changed."""
 
 
 @dataclass(frozen=True, slots=True)

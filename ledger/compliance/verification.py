@@ -3,7 +3,6 @@
 import hmac
 import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 from ..errors import IntegrityError
 from ..keys.keyring import Keyring
@@ -12,40 +11,17 @@ from ..log.checkpoint import open_checkpoint
 from ..log.entry import Birth, Change, Entry, Head, open_entry
 from ..log.merkle import Frontier, leaf_hash
 from ..model import State
+from ..results import Problem, Report
 from ..state.view import record_context
 from ..store.data import DataRows, EntryRow
 from ..store.sightings import SightingRows
 from ..tenant import Tenant
+from ..vectors.rows import SealedVector, VectorRows
 from .destruction import ERASE
 
 _ENTRIES_PER_BATCH = 64
 _RECORDS_PER_BATCH = 512
 _MAX_PROBLEMS = 100
-
-
-@dataclass(frozen=True, slots=True)
-class Problem:
-    code: str
-    message: str
-    entry: int | None = None
-
-    def __str__(self) -> str:
-        return self.message
-
-
-@dataclass(frozen=True, slots=True)
-class Report:
-    problems: tuple[Problem, ...]
-    """The first bad entry comes first. At most 100 are listed."""
-    entries: int
-    records: int
-
-    @property
-    def ok(self) -> bool:
-        return not self.problems
-
-    def __bool__(self) -> bool:
-        return self.ok
 
 
 def verify(
@@ -75,6 +51,9 @@ class _Audit:
     def __init__(self, rows: DataRows, keyring: Keyring) -> None:
         self._rows = rows
         self._keyring = keyring
+        self._vectors = VectorRows(rows)
+        self._vector_counts = {"vectors": 0, "vector_index": 0}
+        self._model: bytes | None = None
         self._expected: dict[int, list[tuple[str, bytes]]] = {}
         self._previous = b""
         self._size = 0
@@ -122,8 +101,9 @@ class _Audit:
         self._check_heads()
         seen = SightingRows(self._rows, self._keyring.naming.mac).checked()
         self.counts["sightings"] = sum(1 for _ in seen)
-        for table, count in self.counts.items():
-            if (extra := self._rows.count(table) - count) > 0:
+        stored = {table: self._rows.count(table) for table in self.counts} | self._vectors.counts()
+        for table, count in (self.counts | self._vector_counts).items():
+            if (extra := stored[table] - count) > 0:
                 self.fault("forged_row", f"The table {table} has {extra} rows that no entry made.")
 
     def _next_rows(self) -> list[EntryRow]:
@@ -191,6 +171,31 @@ class _Audit:
         for index, birth in births:
             if fault := self._record_fault(birth, rows.get(birth.id), keys.get(birth.id)):
                 self.fault(fault[0], f"Record {birth.id} of entry {index} {fault[1]}.", index)
+        self._check_vectors(births, keys)
+
+    def _check_vectors(self, births: list[tuple[int, Birth]], keys: dict[str, Key | int]) -> None:
+        """A missing vector is no fault: they lie outside the log, and a search makes it again."""
+        ids = [birth.id for _, birth in births]
+        sealed, indexed = self._vectors.sealed(ids), self._vectors.indexed(ids)
+        self._vector_counts["vectors"] += len(sealed)
+        self._vector_counts["vector_index"] += len(indexed)
+        for index, birth in births:
+            key, vector, row = keys.get(birth.id), sealed.get(birth.id), indexed.get(birth.id)
+            if isinstance(key, Key) and (
+                (vector and not self._is_sound(vector, key, birth.chain))
+                or (row and not (vector and row.is_genuine(key)))
+            ):
+                message = f"The vector of record {birth.id} of entry {index} was changed."
+                self.fault("changed_vector", message, index)
+
+    def _is_sound(self, vector: SealedVector, key: Key, chain: str) -> bool:
+        try:
+            vector.open(key, chain)
+        except IntegrityError:
+            return False
+        # A genuine row from before a reindex is by another model.
+        self._model = self._model or vector.model
+        return vector.model == self._model
 
     def _find_keys(self, ids: list[str]) -> dict[str, Key | int]:
         try:
@@ -225,6 +230,9 @@ class _Audit:
                 if not isinstance(keys.get(id), int) or (id in rows and rows[id][1] != b""):
                     message = f"Entry {entry.index} erased {id}, but its key or ciphertext is back."
                     self.fault("erasure_undone", message, entry.index)
+            if self._vectors.count_among(part):
+                message = f"The vector of a record that entry {entry.index} erased is back."
+                self.fault("erasure_undone", message, entry.index)
 
     def _check_heads(self) -> None:
         for chain, changes in itertools.groupby(self._rows.all_changes(), lambda c: c[1].chain):

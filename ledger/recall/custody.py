@@ -1,36 +1,11 @@
 """A memory's chain of custody, down to its evidence."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 from ..beliefs.states import Belief
 from ..model import Memory
+from ..results import Explanation, Link
 from .reader import Reader
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Link:
-    """`child` came from `parent`."""
-
-    child: str
-    parent: str
-    edge: str
-    """One of "derived", "copied" and "influenced"."""
-    depth: int
-    memory: Memory | None
-    """The parent; None if it is erased, expired or not this session's to read."""
-    repeated: bool
-    """The parent came up before, and its own links are listed there."""
-
-
-@dataclass(frozen=True, slots=True)
-class Explanation:
-    memory: Memory
-    """Its `reasons` say why it has its trust and state."""
-    links: tuple[Link, ...]
-    """Depth first, so that indenting each by its depth draws the tree."""
-    evidence: tuple[Memory, ...]
-    """The attested memories that it goes back to."""
 
 
 def explain(

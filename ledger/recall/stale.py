@@ -1,20 +1,9 @@
 """The memories that wait to be renewed, and what each can be rebuilt from."""
 
-from dataclasses import dataclass
-
 from ..beliefs.states import REBUILD, RENEWED, Belief
-from ..model import Memory, Reason, State
+from ..model import Reason, State
 from .memories import reason
 from .reader import Reader
-
-
-@dataclass(frozen=True, slots=True)
-class Stale:
-    memory: Memory
-    cause: Reason
-    """Its `memory` is the premise that changed or was revoked, or the rule that fired."""
-    rebuild_from: tuple[str, ...]
-    """Its parents that still stand, and the current versions of those that were replaced."""
 
 
 def needs_renewal(belief: Belief) -> bool:

@@ -118,6 +118,7 @@ def test_private_evidence_cannot_be_published_by_summarising(alice):
 def test_principal_is_held_to_its_users_groups_sources_and_roles(ledger, alice):
     bot = Principal("bot", users=["alice"], groups=["g"])
     memory = alice.remember("Likes tea")
+    assert ledger.session("alice", group="g", principal=bot).get(memory.id) == memory
     size = ledger.size
     for call in (
         lambda: ledger.session("bob", principal=bot),

@@ -1,0 +1,123 @@
+"""The ledger for asyncio: one class over the embedded ledger and the client."""
+
+import asyncio
+import functools
+import inspect
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any, ParamSpec, Self, cast
+
+import memory_ledger
+from memory_ledger import Compensation, Principal
+from memory_ledger.api.client import RemoteLedger, connect
+
+from .session import AsyncSession
+from .threads import Opening, Twin, awaitable, finish, iterable, run
+
+_Parameters = ParamSpec("_Parameters")
+_MAX_THREADS = 32
+
+
+def _opener(make: Callable[_Parameters, object]) -> Callable[_Parameters, "Opening[AsyncLedger]"]:
+    async def opening(call: Callable[[], Any]) -> "AsyncLedger":
+        # Not the loop's own pool: calls that wait for a lock would starve its other users.
+        # The threads start on demand, and end once nothing refers to the pool.
+        threads = ThreadPoolExecutor(_MAX_THREADS, "memory-ledger")
+        return AsyncLedger(await run(threads, call, lambda ledger: ledger.close()), threads)
+
+    @functools.wraps(make, assigned=("__doc__",))
+    def open(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> "Opening[AsyncLedger]":
+        return Opening(opening(lambda: make(*args, **kwargs)))
+
+    return open
+
+
+if TYPE_CHECKING:
+    _open_embedded = memory_ledger.Ledger.open
+else:
+
+    def _open_embedded(target, **options):
+        """Takes the arguments of `Ledger.open`. Await it, or use it in `async with`."""
+        # Looked up on the thread, since the first use imports the database code.
+        return memory_ledger.Ledger.open(target, **options)
+
+
+class AsyncLedger(Twin):
+    """Made by `AsyncLedger.open` or `connect_async`. Its verbs are those of `Ledger`, awaited."""
+
+    open = staticmethod(_opener(_open_embedded))
+
+    set_policy = awaitable(RemoteLedger.set_policy)
+    policy = awaitable(RemoteLedger.policy)
+    add_principal = awaitable(RemoteLedger.add_principal)
+    principals = awaitable(RemoteLedger.principals)
+    revoke_principal = awaitable(RemoteLedger.revoke_principal)
+    register_key = awaitable(RemoteLedger.register_key)
+    replay = awaitable(RemoteLedger.replay)
+    compensations = awaitable(RemoteLedger.compensations)
+    compensate = awaitable(RemoteLedger.compensate)
+    claim_compensation = awaitable(RemoteLedger.claim_compensation)
+    release_compensation = awaitable(RemoteLedger.release_compensation)
+    mark_compensated = awaitable(RemoteLedger.mark_compensated)
+    import_file = awaitable(RemoteLedger.import_file)
+    preview_erase = awaitable(RemoteLedger.preview_erase)
+    erase = awaitable(RemoteLedger.erase)
+    checkpoint = awaitable(RemoteLedger.checkpoint)
+    entries = iterable(RemoteLedger.entries)
+    prove_inclusion = awaitable(RemoteLedger.prove_inclusion)
+    prove_consistency = awaitable(RemoteLedger.prove_consistency)
+    verify = awaitable(RemoteLedger.verify)
+
+    async def close(self) -> None:
+        await finish(self._threads, self._blocking.close)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self.close()
+
+    @property
+    def verifier_key(self) -> str:
+        """The public key that checks this ledger's checkpoints, proofs and receipts."""
+        return cast(str, self._blocking.verifier_key)
+
+    async def size(self) -> int:
+        """How many entries the log has."""
+        return cast(int, await run(self._threads, lambda: self._blocking.size))
+
+    def session(
+        self,
+        user: str,
+        *,
+        agent: str | None = None,
+        id: str | None = None,
+        task: str | None = None,
+        group: str | None = None,
+        principal: Principal | None = None,
+        continuation: str | None = None,
+    ) -> AsyncSession:
+        """Not awaited: it reads nothing."""
+        session = self._blocking.session(
+            user,
+            agent=agent,
+            id=id,
+            task=task,
+            group=group,
+            principal=principal,
+            continuation=continuation,
+        )
+        return AsyncSession(session, self._threads)
+
+    def on_compensation(self, action: str, handler: Callable[[Compensation], object]) -> None:
+        """An async handler runs on the loop that registered it, and a plain one on a thread."""
+        if not inspect.iscoroutinefunction(handler):
+            self._blocking.on_compensation(action, handler)
+            return
+        loop = asyncio.get_running_loop()
+        self._blocking.on_compensation(
+            action, lambda item: asyncio.run_coroutine_threadsafe(handler(item), loop).result()
+        )
+
+
+connect_async = _opener(connect)

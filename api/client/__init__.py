@@ -1,0 +1,8 @@
+"""The library's interface, over HTTP."""
+
+from .connecting import connect
+from .ledger import RemoteLedger
+from .session import RemoteSession
+from .transaction import RemoteTransaction
+
+__all__ = ["RemoteLedger", "RemoteSession", "RemoteTransaction", "connect"]

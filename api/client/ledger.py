@@ -1,0 +1,324 @@
+"""The ledger of one tenant, behind a server."""
+
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import msgspec
+
+from memory_ledger import (
+    Compensation,
+    Compensator,
+    ConsistencyProof,
+    ErasurePreview,
+    ImportReport,
+    InclusionProof,
+    InvalidInputError,
+    LogEntry,
+    PolicyInfo,
+    Principal,
+    Receipt,
+    Registration,
+    Replay,
+    Report,
+    check_arguments,
+)
+
+from .conversation import Conversation, given
+from .pinning import PinnedLog
+from .replies import Reply
+from .session import RemoteSession
+
+if TYPE_CHECKING:
+    from .transport import Transport
+
+_MAX_IMPORT_BYTES = 16 << 20
+
+
+class _Entries(msgspec.Struct):
+    entries: list[LogEntry]
+    cursor: int | str | None
+
+
+class RemoteLedger:
+    """Made by `connect`. Safe across threads and fork.
+
+    The token decides who calls, so `principal` must be left out.
+    """
+
+    def __init__(self, transport: "Transport", log: PinnedLog, signing_key: bytes | None) -> None:
+        self._transport = transport
+        self._log = log
+        self._signing_key = signing_key
+        self._compensator = Compensator(
+            self.compensations,
+            self.claim_compensation,
+            self.release_compensation,
+            lambda id, evidence: self.mark_compensated(id, evidence=evidence),
+        )
+
+    def __repr__(self) -> str:
+        return f"<RemoteLedger {self._transport.url}>"
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    @property
+    def verifier_key(self) -> str:
+        """The pinned public key that checks this ledger's checkpoints, proofs and receipts."""
+        return self._log.key
+
+    @property
+    def size(self) -> int:
+        """How many entries the log has."""
+        return self._log.size()
+
+    def me(self) -> Principal:
+        """Who the token says that the caller is."""
+        return self._get("me", None).read(Principal)
+
+    def session(
+        self,
+        user: str,
+        *,
+        agent: str | None = None,
+        id: str | None = None,
+        task: str | None = None,
+        group: str | None = None,
+        principal: Principal | None = None,
+        continuation: str | None = None,
+    ) -> RemoteSession:
+        """An `id` belongs to its user. Without one, each call begins a new session.
+
+        Nothing is sent yet, so a user whom the principal may not act for is refused on first use.
+        """
+        _require_none(principal)
+        id = os.urandom(12).hex() if id is None else id
+        session = check_arguments(user=user, id=id) | given(agent=agent, task=task, group=group)
+        return RemoteSession(
+            Conversation(
+                self._transport,
+                session,
+                given(continuation=continuation).get("continuation"),
+                self._compensator,
+                self._signing_key,
+                self._log.key,
+            )
+        )
+
+    def set_policy(
+        self,
+        *,
+        data: Mapping[str, Any] | None = None,
+        bundle: bytes | Literal["shipped"] | None = None,
+        principal: Principal | None = None,
+    ) -> None:
+        """Replaces the policy's settings, its compiled Rego, or both, as one log entry."""
+        self._change("policy", given(data=data, bundle=bundle), principal, method="PUT")
+
+    def policy(self, *, principal: Principal | None = None) -> PolicyInfo:
+        """The policy in force."""
+        return self._get("policy", principal).read(PolicyInfo)
+
+    def add_principal(self, new: Principal, *, principal: Principal | None = None) -> str:
+        """Registers a principal and returns its API key, which is never shown again."""
+        if not isinstance(new, Principal):
+            raise InvalidInputError("new must be a Principal")
+        return self._change("principals", msgspec.to_builtins(new), principal).field("api_key", str)
+
+    def principals(self, *, principal: Principal | None = None) -> list[Registration]:
+        return self._get("principals", principal).read(list[Registration])
+
+    def revoke_principal(self, name: str, *, principal: Principal | None = None) -> None:
+        """Its API key stops working at once."""
+        self._change("principals/revoke", check_arguments(name=name), principal)
+
+    def register_key(self, public_key: str, *, principal: Principal | None = None) -> None:
+        """Registers the caller's own Ed25519 key, as `public_key_of` gives it."""
+        self._change("me/key", check_arguments(public_key=public_key), principal, method="PUT")
+
+    def replay(
+        self, decision_id: str, *, current: bool = False, principal: Principal | None = None
+    ) -> Replay:
+        """Puts a decision's recorded facts to the policy that made it, or to the `current` one."""
+        body = check_arguments(decision_id=decision_id, current=current)
+        return self._ask("decisions/replay", body, principal).read(Replay)
+
+    def compensations(self, *, principal: Principal | None = None) -> list[Compensation]:
+        """The actions that were begun on support since revoked, and are not yet made good."""
+        return self._get("compensations", principal).read(list[Compensation])
+
+    def on_compensation(self, action: str, handler: Callable[[Compensation], object]) -> None:
+        """Registers, in this process, how to undo an action that the settings call reversible.
+
+        A crash can make the handler run twice: use the decision's id as an idempotency key.
+        """
+        self._compensator.register(action, handler)
+
+    def compensate(self) -> int:
+        """Runs the handlers for what another process revoked, or what failed before."""
+        return self._compensator.run()
+
+    def claim_compensation(self, decision_id: str, *, principal: Principal | None = None) -> bool:
+        """Takes five minutes' sole right to undo an action. False if another worker has it."""
+        body = check_arguments(decision_id=decision_id)
+        return self._change("compensations/claim", body, principal).field("claimed", bool)
+
+    def release_compensation(self, decision_id: str, *, principal: Principal | None = None) -> None:
+        """Gives up a claim, so that another attempt need not wait."""
+        self._change("compensations/release", check_arguments(decision_id=decision_id), principal)
+
+    def mark_compensated(
+        self, decision_id: str, *, evidence: str, principal: Principal | None = None
+    ) -> None:
+        """Takes an action off the list, with a note of how it was made good."""
+        body = check_arguments(decision_id=decision_id, evidence=evidence)
+        self._change("compensations/close", body, principal)
+
+    def import_file(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        user: str = "default",
+        source: str = "external:import",
+        principal: Principal | None = None,
+        progress: Callable[[str, int, int], None] | None = None,
+    ) -> ImportReport:
+        """Imports JSON Lines, as one request. `progress` is told once, at the end."""
+        body = check_arguments(user=user, source=source) | {"content": _read_lines(path)}
+        report = self._change("imports", body, principal, slow=True).read(ImportReport)
+        if progress:
+            progress("importing", report.rows, report.rows)
+        return report
+
+    def preview_erase(
+        self,
+        *,
+        subject: str | None = None,
+        memory: str | None = None,
+        sources: bool = False,
+        principal: Principal | None = None,
+    ) -> ErasurePreview:
+        """What `erase` would take."""
+        body = given(subject=subject, memory=memory) | check_arguments(sources=sources)
+        return self._ask("erasures/preview", body, principal, slow=True).read(ErasurePreview)
+
+    def erase(
+        self,
+        *,
+        subject: str | None = None,
+        memory: str | None = None,
+        reason: str = "unspecified",
+        reference: str | None = None,
+        sources: bool = False,
+        expect: str | None = None,
+        principal: Principal | None = None,
+    ) -> Receipt:
+        """Erases a subject, or one memory, and all that descends from them. The receipt has been
+        verified against the pinned key."""
+        body = given(subject=subject, memory=memory, reference=reference, expect=expect)
+        body |= check_arguments(sources=sources, reason=reason)
+        return self._log.open_receipt(self._change("erasures", body, principal, slow=True).content)
+
+    def checkpoint(self) -> str:
+        """A signed note of the log's size and root. Keep it, and give it to the next `connect`."""
+        return self._log.checkpoint()
+
+    def entries(self, *, start: int = 0, principal: Principal | None = None) -> Iterator[LogEntry]:
+        _require_none(principal)
+        check_arguments(start=start)
+
+        def pages(page: _Entries) -> Iterator[LogEntry]:
+            yield from page.entries
+            while page.cursor is not None and page.entries:
+                page = page_from(page.entries[-1].index + 1)
+                yield from page.entries
+
+        def page_from(index: int) -> _Entries:
+            return self._get(f"log/entries?cursor={index:d}", None).read(_Entries)
+
+        return pages(page_from(start))
+
+    def prove_inclusion(self, index: int, *, principal: Principal | None = None) -> InclusionProof:
+        _require_none(principal)
+        return self._log.prove_inclusion(check_arguments(index=index)["index"])
+
+    def prove_consistency(self, checkpoint: str, *, to: str | None = None) -> ConsistencyProof:
+        """Proves that today's log, or the checkpoint `to`, extends an earlier checkpoint."""
+        body = check_arguments(checkpoint=checkpoint) | given(to=to)
+        return self._log.prove_consistency(body["checkpoint"], body.get("to"))
+
+    def verify(
+        self,
+        *,
+        checkpoint: str | None = None,
+        progress: Callable[[int, int], None] | None = None,
+        principal: Principal | None = None,
+    ) -> Report:
+        """Has the server check every entry, row and key, by default against the latest checkpoint
+        that this client saw. `progress` is told once, at the end."""
+        body = given(checkpoint=self._log.latest if checkpoint is None else checkpoint)
+        report = self._ask("log/verify", body, principal, slow=True).read(Report)
+        if progress:
+            progress(report.entries, report.entries)
+        return report
+
+    def _get(self, path: str, principal: Principal | None) -> Reply:
+        _require_none(principal)
+        return self._transport.send("GET", f"/v1/{path}")
+
+    def _ask(
+        self, path: str, body: Mapping[str, Any], principal: Principal | None, *, slow: bool = False
+    ) -> Reply:
+        _require_none(principal)
+        return self._transport.send("POST", f"/v1/{path}", body, slow=slow)
+
+    def _change(
+        self,
+        path: str,
+        body: Mapping[str, Any],
+        principal: Principal | None,
+        *,
+        method: str = "POST",
+        slow: bool = False,
+    ) -> Reply:
+        _require_none(principal)
+        return self._transport.send(method, f"/v1/{path}", body, changes=True, slow=slow)
+
+
+def _require_none(principal: object) -> None:
+    """To ignore it would give the call more rights than its author meant."""
+    if principal is not None:
+        raise InvalidInputError(
+            "Through a server the token decides the principal. "
+            "Leave principal out, and connect with that principal's token.",
+            code="principal_from_token",
+        )
+
+
+def _read_lines(path: object) -> str:
+    if not isinstance(path, str | os.PathLike):
+        raise InvalidInputError("path must be the path of a JSON Lines file")
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(_MAX_IMPORT_BYTES + 1)
+    except OSError as error:
+        raise InvalidInputError(f"{path} cannot be read: {error.strerror}") from None
+    if len(data) > _MAX_IMPORT_BYTES:
+        raise InvalidInputError(
+            "The file is over the limit of 16 MiB for an import through a server. Split it.",
+            code="limit_exceeded",
+        )
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+    raise InvalidInputError(f"line {line}: it is not valid UTF-8. Save the file as UTF-8")

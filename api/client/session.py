@@ -1,0 +1,140 @@
+"""One agent's conversation with one user, through a server."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from memory_ledger import (
+    Decision,
+    InvalidInputError,
+    Isolation,
+    Memory,
+    Stale,
+    State,
+    check_arguments,
+)
+
+from .conversation import given
+from .transaction import RemoteTransaction
+from .verbs import RemoteVerbs
+
+
+class RemoteSession(RemoteVerbs):
+    """Made by `RemoteLedger.session`. Each write is its own commit; threads may share a session."""
+
+    @property
+    def id(self) -> str:
+        return self._conversation.session["id"]
+
+    @property
+    def user(self) -> str:
+        return self._conversation.session["user"]
+
+    @property
+    def continuation(self) -> str | None:
+        """Give it to `session`, with the same id, to carry on in another process."""
+        return self._conversation.continuation
+
+    def transaction(
+        self, *, isolation: Isolation | str = Isolation.SNAPSHOT, shared: bool = False
+    ) -> RemoteTransaction:
+        """Takes a snapshot now. Through a server every transaction is shared, and has an id."""
+        check_arguments(shared=shared)
+        reply = self._post("transactions", check_arguments(isolation=isolation), changes=True)
+        return RemoteTransaction(self._conversation, reply.field("id", str))
+
+    def resume_transaction(self, id: str) -> RemoteTransaction:
+        """Carries on with a transaction of this user, session and principal."""
+        return RemoteTransaction(self._conversation, check_arguments(id=id)["id"])
+
+    def reset_context(self) -> None:
+        """The host says that the model's context was cleared. Never let a model call this."""
+        self._post("context/reset", {}, changes=True)
+
+    def candidates(self) -> list[Memory]:
+        """What awaits review, oldest first. Each one's `reasons` say why."""
+        return list(self.memories(state=State.CANDIDATE))
+
+    def approve(self, id: str) -> Memory:
+        """Makes a candidate active. It is user evidence if the principal may attest `user`."""
+        return self._change("memories/approve", check_arguments(id=id))
+
+    def reject(self, id: str) -> Memory:
+        """Revokes a candidate, and all that came from it."""
+        return self._change("memories/reject", check_arguments(id=id))
+
+    def revoke(self, id: str, *, reason: str, poisoned: bool = False) -> Memory:
+        """Retracts a memory as wrong, with all that came from it."""
+        body = check_arguments(id=id, poisoned=poisoned, reason=reason)
+        memory = self._change("memories/revoke", body)
+        self._conversation.compensator.run_quietly()
+        return memory
+
+    def correct(self, id: str, text: str) -> Memory:
+        """The user's own new wording of a fact, as a new memory that replaces it."""
+        return self._change("memories/correct", check_arguments(id=id, text=text))
+
+    def pause(self, id: str) -> Memory:
+        """Keeps a memory, and all that came from it, out of use until it is resumed."""
+        return self._change("memories/pause", check_arguments(id=id))
+
+    def resume(self, id: str) -> Memory:
+        return self._change("memories/resume", check_arguments(id=id))
+
+    def stale(self) -> list[Stale]:
+        """The memories whose premises changed, and the summaries that need rebuilding."""
+        return self._post("memories/stale", {}).read(list[Stale])
+
+    def renew(
+        self,
+        id: str,
+        text: str | None = None,
+        *,
+        source: str = "agent",
+        derived_from: Iterable[str] | None = None,
+    ) -> Memory:
+        """Replaces a stale memory: by default with the same text, on its `rebuild_from`."""
+        body = check_arguments(id=id, source=source) | given(text=text, derived_from=derived_from)
+        return self._change("memories/renew", body)
+
+    def authorize(
+        self, action: str, arguments: Mapping[str, Any], *, supported_by: Iterable[str] = ()
+    ) -> Decision:
+        """Asks the policy whether this action may run with these arguments, and logs its answer."""
+        body = check_arguments(action=action, arguments=arguments, supported_by=supported_by)
+        return self._decide("decisions", body)
+
+    def confirm(self, decision_id: str) -> Decision:
+        """The user's yes to a `confirm` verdict, as a new decision. Never let a model call this."""
+        return self._decide("decisions/confirm", check_arguments(decision_id=decision_id))
+
+    def use(self, decision_id: str, action: str, arguments: Mapping[str, Any]) -> Decision:
+        """Call just before acting: checks the decision again and spends it, or raises."""
+        body = check_arguments(action=action, arguments=arguments, decision_id=decision_id)
+        return self._decide("decisions/use", body)
+
+    def complete(
+        self,
+        decision_id: str,
+        *,
+        evidence: str | Mapping[str, Any] | Memory,
+        source: str | None = None,
+        succeeded: bool = True,
+    ) -> Decision:
+        """Records the outside system's answer as an event, by default from `tool:ACTION`."""
+        if isinstance(evidence, Memory):
+            body = {"evidence_id": evidence.id}
+        elif isinstance(evidence, Mapping) and not evidence:
+            raise InvalidInputError("evidence is empty. Give the outside system's answer.")
+        else:
+            body = check_arguments(evidence=evidence)
+        body |= check_arguments(decision_id=decision_id, succeeded=succeeded) | given(source=source)
+        decision = self._decide("decisions/complete", body)
+        self._conversation.compensator.run_quietly()
+        return decision
+
+    def decision(self, decision_id: str) -> Decision:
+        """One of this user's decisions, with its present status."""
+        return self._post("decisions/get", check_arguments(decision_id=decision_id)).read(Decision)
+
+    def _decide(self, path: str, body: Mapping[str, Any]) -> Decision:
+        return self._post(path, body, changes=True).read(Decision)

@@ -1,0 +1,59 @@
+"""A transaction whose staged writes are kept by the server."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, Self
+
+from memory_ledger import InvalidInputError, LedgerError, Memory
+
+from .conversation import Conversation
+from .replies import Reply
+from .verbs import RemoteVerbs
+
+
+class RemoteTransaction(RemoteVerbs):
+    """Reads see the snapshot and its own writes. It commits on leaving a `with` block."""
+
+    def __init__(self, conversation: Conversation, id: str) -> None:
+        super().__init__(conversation)
+        self._id = id
+        self._is_open = True
+
+    @property
+    def id(self) -> str:
+        """Give it to `resume_transaction`, in any process."""
+        return self._id
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *error: object) -> None:
+        if error_type is None and self._is_open:
+            self.commit()
+        else:
+            # The caller's own error matters more, and the server ends what is abandoned.
+            with suppress(LedgerError):
+                self._abort(retry=False)
+
+    def commit(self) -> list[Memory]:
+        """Commits every write or none, and returns what each became, in order."""
+        try:
+            return self._post("transactions/commit", {}, changes=True).read(list[Memory])
+        finally:
+            self._is_open = False
+
+    def abort(self) -> None:
+        self._abort(retry=True)
+
+    def _abort(self, *, retry: bool) -> None:
+        was_open, self._is_open = self._is_open, False
+        if not was_open:
+            return
+        self._conversation.post("transactions/abort", {"transaction": self._id}, retry=retry)
+
+    def _post(self, path: str, body: Mapping[str, Any], *, changes: bool = False) -> Reply:
+        if not self._is_open:
+            raise InvalidInputError(
+                "This transaction has ended. Begin a new one.", code="transaction_closed"
+            )
+        return super()._post(path, {**body, "transaction": self._id}, changes=changes)

@@ -1,0 +1,97 @@
+"""The library's own checks of its arguments, for a caller that sends them to a server.
+
+JSON cannot hold a naive datetime, NaN or a key that is not a string, so by the time a request
+is made they would be lost or changed. They are refused here, as the library refuses them.
+"""
+
+import base64
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from enum import StrEnum
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from . import inputs
+from .errors import InvalidInputError
+from .model import Isolation, Kind, Scope, Sensitivity, State
+from .principal import parse_source
+from .recall.where import parse_where
+from .settings import parse_settings
+
+_Check = Callable[[Any, str], Any]
+
+
+def check_arguments(**arguments: object) -> dict[str, Any]:
+    """Checks the form of arguments that are named as in the library, and gives them as JSON."""
+    return {name: _CHECKS[name](value, name) for name, value in arguments.items()}
+
+
+def _time(value: object, name: str) -> str:
+    return inputs.to_datetime(inputs.instant(value, name)).isoformat()
+
+
+def _time_or_size(value: object, name: str) -> str | int:
+    return _time(value, name) if isinstance(value, datetime) else inputs.count(value, name)
+
+
+def _one_of(choices: type[StrEnum]) -> _Check:
+    return lambda value, name: inputs.choice(value, choices, name).value
+
+
+def _where(value: object, name: str) -> dict[str, Any]:
+    where = inputs.json_object(value, name)
+    parse_where(where)
+    return where
+
+
+def _arguments(value: object, name: str) -> dict[str, Any]:
+    if value is None:
+        raise InvalidInputError("arguments must be a mapping; pass {} for none")
+    return inputs.json_object(value, name)
+
+
+def _evidence(value: object, name: str) -> str | dict[str, Any]:
+    return (
+        inputs.json_object(value, name) if isinstance(value, Mapping) else inputs.text(value, name)
+    )
+
+
+def _bundle(value: object, name: str) -> str:
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    if isinstance(value, str) and value == "shipped":
+        return value
+    raise InvalidInputError(
+        'bundle must be the bytes of a WebAssembly module compiled by OPA, or "shipped"',
+        code="invalid_policy",
+    )
+
+
+_NAMES: dict[_Check, str] = {
+    inputs.identifier: "action agent decision_id expect group id key memory name public_key "
+    "reference signature speaker subject task then user when",
+    inputs.identifiers: "derived_from readers subjects supported_by",
+    inputs.text: "checkpoint continuation cursor reason text to",
+    partial(inputs.text, limit_bytes=inputs.MAX_QUERY_BYTES): "becomes equals query",
+    inputs.flag: "any_state current declassify pinned poisoned shared sources succeeded",
+    inputs.count: "index start",
+    partial(inputs.count, minimum=1): "limit",
+    inputs.fraction: "confidence",
+    inputs.json_object: "metadata",
+    _time: "expires_at observed_at valid_at valid_from valid_until",
+    _time_or_size: "known_at",
+    _one_of(Isolation): "isolation",
+    _one_of(Kind): "kind",
+    _one_of(Scope): "applies_to",
+    _one_of(Sensitivity): "sensitivity",
+    _one_of(State): "state",
+    _where: "where",
+    _arguments: "arguments",
+    _bundle: "bundle",
+    _evidence: "evidence",
+    lambda value, name: parse_source(value): "source",
+    lambda value, name: msgspec.json.decode(msgspec.json.encode(parse_settings(value))): "data",
+}
+_CHECKS = {name: check for check, names in _NAMES.items() for name in names.split()}

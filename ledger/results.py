@@ -1,0 +1,163 @@
+"""What the ledger reports besides memories and decisions. It loads no database code, so that a
+client of a server gets the very same types."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from .log import merkle
+from .log.checkpoint import open_checkpoint
+from .log.note import Verifier
+from .model import Memory, Reason
+from .principal import Principal
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    memories: tuple[Memory, ...]
+    cursor: str | None
+    """Asks for the next page. None after the last."""
+
+
+@dataclass(frozen=True, slots=True)
+class Registration:
+    principal: Principal
+    added_at: datetime
+    revoked: bool
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Link:
+    """`child` came from `parent`."""
+
+    child: str
+    parent: str
+    edge: str
+    """One of "derived", "copied" and "influenced"."""
+    depth: int
+    memory: Memory | None
+    """The parent; None if it is erased, expired or not this session's to read."""
+    repeated: bool
+    """The parent came up before, and its own links are listed there."""
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    memory: Memory
+    """Its `reasons` say why it has its trust and state."""
+    links: tuple[Link, ...]
+    """Depth first, so that indenting each by its depth draws the tree."""
+    evidence: tuple[Memory, ...]
+    """The attested memories that it goes back to."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stale:
+    memory: Memory
+    cause: Reason
+    """Its `memory` is the premise that changed or was revoked, or the rule that fired."""
+    rebuild_from: tuple[str, ...]
+    """Its parents that still stand, and the current versions of those that were replaced."""
+
+
+@dataclass(frozen=True, slots=True)
+class PolicyInfo:
+    digest: str
+    """Covers the module and the settings. Decisions and log entries record it."""
+    settings: dict[str, Any]
+    """With every default filled in."""
+    module_digest: str
+    """Empty while an OPA server cannot say which Rego it holds."""
+    custom: bool
+    """False while the Rego is known to be the one shipped with this release."""
+
+
+@dataclass(frozen=True, slots=True)
+class ImportReport:
+    rows: int
+    imported: int
+    skipped: int
+    """Rows that an earlier import brought, and facts that repeat an active memory."""
+
+
+@dataclass(frozen=True, slots=True)
+class ErasurePreview:
+    erased: int
+    """How many memories would go."""
+    counts: dict[str, int]
+    """How many records of each kind, the ledger's own included."""
+    memories: tuple[str, ...]
+    other_subjects: tuple[str, ...]
+    """The other people whom those records are about."""
+    digest: str
+    """Pass it to `erase` as `expect`, and nothing is erased if the selection has changed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    code: str
+    message: str
+    entry: int | None = None
+
+    def __str__(self) -> str:
+        return self.message
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    problems: tuple[Problem, ...]
+    """The first bad entry comes first. At most 100 are listed."""
+    entries: int
+    records: int
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LogEntry:
+    """One commit. It holds opaque ids only, so it outlives every erasure."""
+
+    index: int
+    time: datetime
+    operation: str
+    principal: str
+    policy_digest: str
+    records: tuple[str, ...]
+    """The ids of the records that it added."""
+    changes: dict[str, int]
+    """How many moves and edges of each kind it made."""
+    detail: dict[str, Any]
+    hash: str
+
+
+@dataclass(frozen=True, slots=True)
+class InclusionProof:
+    index: int
+    entry: bytes
+    path: tuple[bytes, ...]
+    checkpoint: str
+
+    def verify(self, verifier_key: str) -> None:
+        """Raises `IntegrityError` unless the entry stands in the log that the checkpoint signs."""
+        tree = open_checkpoint(self.checkpoint, Verifier.parse(verifier_key))
+        leaf = merkle.leaf_hash(self.entry)
+        merkle.check_inclusion(leaf, self.index, tree.size, self.path, tree.root)
+
+
+@dataclass(frozen=True, slots=True)
+class ConsistencyProof:
+    old_checkpoint: str
+    checkpoint: str
+    path: tuple[bytes, ...]
+
+    def verify(self, verifier_key: str) -> None:
+        """Raises `IntegrityError` unless the newer log extends the older."""
+        verifier = Verifier.parse(verifier_key)
+        old = open_checkpoint(self.old_checkpoint, verifier)
+        new = open_checkpoint(self.checkpoint, verifier, origin=old.origin)
+        merkle.check_consistency(old.size, new.size, self.path, old.root, new.root)
