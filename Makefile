@@ -1,4 +1,4 @@
-PYTHON ?= python3
+export PYTHON ?= python3
 OPA_VERSION := 1.17.0
 
 BIN := .venv/bin
@@ -8,6 +8,7 @@ OPA := $(OPA_PREFIX)/bin/opa
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/$(OPA_PREFIX)/bin:$(PATH)
 
 .PHONY: help venv demo test model-check model-walk lint opa policy policy-check install-check pins clean
+.PHONY: services services-stop opa-path
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -16,7 +17,13 @@ demo: venv ## Run the demo
 	@$(BIN)/memory-ledger demo
 
 test: venv ## Run the tests; ARGS goes to pytest
-	$(BIN)/pytest -n 2 $(ARGS)
+	@bash scripts/services.sh with $(BIN)/pytest -n 2 $(ARGS)
+
+services: ## Start PostgreSQL with pgvector, and OPA, on loopback (needs micromamba)
+	@bash scripts/services.sh start
+
+services-stop: ## Stop them, and delete their data
+	@bash scripts/services.sh stop
 
 model-check: venv ## Hold 10,000 random traces against the model; ARGS="--seed 1" varies them
 	$(BIN)/python -m tests.model.machine $(ARGS)
@@ -30,6 +37,9 @@ lint: venv ## Check style, formatting and types
 	$(BIN)/mypy
 
 opa: $(OPA) ## Install OPA in .tools/ (needs micromamba)
+
+opa-path:
+	@echo "$(CURDIR)/$(OPA)"
 
 policy: venv $(OPA) ## Compile policies/*.rego to policies/policy.wasm
 	$(BIN)/python -m memory_ledger.policy.compiler policies policies/policy.wasm
@@ -53,7 +63,7 @@ venv: $(UV) ## Make or update .venv from the pins
 		--requirements pyproject.toml --all-extras \
 		--constraints constraints.txt --build-constraints constraints.txt
 
-clean: ## Remove .venv, .tools and build output
+clean: services-stop ## Remove .venv, .tools and build output
 	rm -rf .venv .tools build dist memory_ledger.egg-info
 
 $(UV):
@@ -65,7 +75,7 @@ $(UV):
 
 $(OPA):
 	@command -v micromamba >/dev/null || { \
-		echo "OPA is installed with micromamba, which is not on PATH. To get it, see" >&2; \
+		echo "OPA and PostgreSQL are installed with micromamba, which is not on PATH. To get it, see" >&2; \
 		echo "https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html" >&2; \
 		exit 1; }
 	micromamba create --yes --quiet --prefix "$(CURDIR)/$(OPA_PREFIX)" \

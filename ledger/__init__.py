@@ -92,6 +92,7 @@ __all__ = [
     "Link",
     "LogEntry",
     "Memory",
+    "MovedTenant",
     "NotFoundError",
     "OpaServer",
     "Page",

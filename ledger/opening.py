@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 from .commit import commit
 from .errors import IntegrityError, NotFoundError, UnavailableError
-from .keys.keyring import Keyring, create_keys, has_keys, holds_any_keys, verifier_of
+from .keys.keyring import Keyring, any_tenant_with_keys, create_keys, has_keys, verifier_of
 from .keys.root import RootKey, load_root_key
 from .log.entry import open_entry
 from .principal import DEFAULT_PRINCIPAL
@@ -15,6 +15,8 @@ from .store.data import DataRows, any_tenant_with_log
 from .store.database import Database
 from .store.migrate import revision_of, upgrade
 from .store.places import default_keys, default_root_key, place_of, stores_at
+from .store.sqlite import moved
+from .store.transfer import MOVED
 from .tenant import Options, Tenant
 
 
@@ -40,6 +42,8 @@ def open_tenant(
     with ExitStack() as on_failure:
         on_failure.callback(data.close)
         on_failure.callback(key_store.close)
+        if not data.is_remote and data.has_table(MOVED):
+            raise moved()
         id = tenant_id(name)
         keyring = _keyring(
             data, key_store, root_source, id, name, create and not options.recovering
@@ -66,7 +70,8 @@ def _keyring(
             has_log = DataRows(connection, id).last_entry() is not None
     if revision_of(key_store, "keys"):
         with key_store.read() as connection:
-            any_keys, keys_exist = holds_any_keys(connection), has_keys(connection, id)
+            any_keys = any_tenant_with_keys(connection) is not None
+            keys_exist = has_keys(connection, id)
     if (has_log and not keys_exist) or (resident is not None and not any_keys):
         raise _keys_missing(any_keys)
     if not has_log and not keys_exist and not create:

@@ -18,6 +18,20 @@ install_and_run() {
     "$name/bin/python" -m pip install --quiet --disable-pip-version-check \
         --constraint "$checkout/constraints.txt" "$requirement"
     "$name/bin/memory-ledger" demo
+    "$name/bin/python" - <<'PYTHON'
+from importlib.util import find_spec
+
+import memory_ledger
+
+extras = "fastapi httpx jwt numpy opa_client prometheus_client psycopg uvicorn".split()
+assert not [name for name in extras if find_spec(name)], "the base install brought in an extra"
+try:
+    memory_ledger.Ledger.open("postgresql:///ledger", keys="keys")
+except memory_ledger.UnavailableError as error:
+    assert error.code == "missing_extra" and "[postgres]" in str(error), error
+else:
+    raise AssertionError("opened PostgreSQL without its driver")
+PYTHON
 }
 
 # uv builds the wheel from the source distribution, so this checks both.

@@ -19,6 +19,7 @@ from . import (
     lineage,
     loading,
     memories,
+    moving,
     output,
     policies,
     review,
@@ -30,7 +31,19 @@ _FAILED, _MISUSED, _INTERRUPTED = 1, 2, 130
 _GLOBAL_OPTIONS = ("--ledger", "--keys", "--root-key", "--tenant", "--policy")
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for group in (demo, loading, memories, review, lineage, actions, policies, erasure, audit, service):
+for group in (
+    demo,
+    loading,
+    memories,
+    moving,
+    review,
+    lineage,
+    actions,
+    policies,
+    erasure,
+    audit,
+    service,
+):
     app.add_typer(group.commands)
 
 
@@ -45,9 +58,11 @@ def _show_version(wanted: bool) -> None:
 @app.callback(context_settings={"help_option_names": ["--help", "-h"]})
 def _locate(
     context: typer.Context,
-    ledger: Annotated[str, option("--ledger", "DIR", "The ledger's folder.")] = "./memory",
+    ledger: Annotated[
+        str, option("--ledger", "PLACE", "The ledger's folder, or a PostgreSQL URL.")
+    ] = "./memory",
     keys: Annotated[
-        str | None, option("--keys", "DIR", "The key store, if not in the ledger's folder.")
+        str | None, option("--keys", "PLACE", "The key store's folder or URL, if kept apart.")
     ] = None,
     root_key: Annotated[
         str | None, option("--root-key", "FILE", "The root key, if not in the key store's folder.")

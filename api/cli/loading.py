@@ -20,9 +20,17 @@ def init(
         str | None,
         option("--settings", "FILE", "Policy settings, in JSON or TOML. They replace the old."),
     ] = None,
+    role: Annotated[
+        str, option("--database-role", "NAME", "The PostgreSQL role to print grants for.")
+    ] = "memory_ledger",
     as_json: Json = False,
 ) -> None:
     """Create a ledger if there is none, and print its public key."""
+    grants = {}
+    if _is_url(context.obj.ledger):
+        grants["data"] = memory_ledger.grants("data", role=role)
+    if _is_url(context.obj.keys):
+        grants["keys"] = memory_ledger.grants("keys", role=role)
     data = None if settings is None else parsing.settings_file(settings)
     if data is not None:
         memory_ledger.check_settings(data)
@@ -31,23 +39,36 @@ def init(
         if data is not None:
             ledger.set_policy(data=data)
         key = ledger.verifier_key
-    folder = context.obj.ledger
+    # A URL may hold a password.
+    place = "PostgreSQL" if "data" in grants else context.obj.ledger
     if as_json:
         output.print_json(
             {
-                "ledger": folder,
+                "ledger": place,
                 "tenant": context.obj.tenant,
                 "created": existing is None,
                 "settings_loaded": data is not None,
                 "verifier_key": key,
             }
+            | ({"grants": grants} if grants else {})
         )
         return
     outcome = "There is already a ledger in" if existing else "Created a ledger in"
     loaded = "" if data is None else " Loaded the settings."
-    output.say(f"{outcome} {folder}.{loaded}", aside=True)
+    output.say(f"{outcome} {place}.{loaded}", aside=True)
     output.say("This public key verifies its receipts and checkpoints:", aside=True)
     output.say((key, "bold"))
+    for store, sql in grants.items():
+        for line in (
+            "",
+            f"-- For the workers' role. Run in the {store} database:",
+            *sql.split("\n"),
+        ):
+            output.say(line, aside=True)
+
+
+def _is_url(place: str | None) -> bool:
+    return place is not None and "://" in place
 
 
 @commands.command("import", rich_help_panel=_PANEL)

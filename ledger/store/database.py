@@ -105,6 +105,8 @@ class Database(ABC):
 
     driver_error: type[Exception]
     is_remote = False
+    address: str
+    """Where the store is, without credentials."""
 
     def __init__(self) -> None:
         self._idle: list[Connection] = []

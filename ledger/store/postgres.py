@@ -48,9 +48,9 @@ _SESSION = f"""
     SET jit = off
 """
 _MIGRATION_LOCK = int.from_bytes(b"m-ledger", "big")
-_BYTE_COLUMNS = """
+_SECRET_COLUMNS = """
     SELECT attrelid::regclass::text, quote_ident(attname) FROM pg_attribute
-    WHERE atttypid = 'bytea'::regtype AND attrelid = to_regclass(%s)
+    WHERE atttypid = ANY ('{bytea, real[], bigint[]}'::regtype[]) AND attrelid = to_regclass(%s)
 """
 
 
@@ -140,6 +140,8 @@ class PostgresDatabase(Database):
                 f"the {self._name}'s URL must look like postgresql://user:password@host/database, "
                 "with special characters percent-encoded"
             ) from None
+        parts = ("service", "host", "hostaddr", "port", "dbname")
+        self.address = " ".join(f"{p}={self._settings[p]}" for p in parts if p in self._settings)
         self._pool = _POOLS.setdefault((url, self._name), _Pool())
         self._idle = self._pool.idle
 
@@ -237,9 +239,9 @@ class PostgresDatabase(Database):
                 before = set(sqlalchemy.inspect(connection).get_table_names())
                 run("CREATE TABLE IF NOT EXISTS locks (tenant BIGINT PRIMARY KEY)")
                 yield connection
-                # ANALYZE would copy keys and ciphertext into pg_statistic, beyond erasure's reach.
+                # ANALYZE would copy keys, ciphertext and vectors to where erasure cannot reach.
                 for name in set(sqlalchemy.inspect(connection).get_table_names()) - before:
-                    for table, column in run(_BYTE_COLUMNS, (name,)).all():
+                    for table, column in run(_SECRET_COLUMNS, (name,)).all():
                         run(f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0")
         except sqlalchemy.exc.DBAPIError as error:
             raise self._explain(error.orig or error) from None
@@ -264,7 +266,7 @@ class PostgresDatabase(Database):
             link.run(f"VACUUM (SKIP_LOCKED, INDEX_CLEANUP ON, TRUNCATE OFF) {tables}")
 
     def _open(self, **options: Any) -> "psycopg.Connection[Any]":
-        settings = self._settings | {"client_encoding": "UTF8"}
+        settings: dict[str, Any] = self._settings | {"client_encoding": "UTF8"}
         driver = psycopg.connect(**settings, autocommit=True, **options)
         try:
             driver.execute(_SESSION, prepare=False)

@@ -17,6 +17,7 @@ from ..errors import IntegrityError, LedgerError, UnavailableError
 from ..files import make_folder, sync_folder, unusable
 from ..forks import no_fork
 from .database import Connection, Database
+from .transfer import MOVED
 
 _DIALECT = SQLiteDialect_pysqlite(paramstyle="qmark")
 _LOCK_TIMEOUT_SECONDS = 60.0
@@ -31,12 +32,21 @@ def _text_or_damage(raw: bytes) -> str | bytes:
         return b"damaged:" + raw
 
 
+def moved() -> UnavailableError:
+    return UnavailableError(
+        "This ledger was moved to PostgreSQL, and this copy is frozen. Open it by its URL; if the "
+        "move was interrupted, run the same `memory-ledger migrate-to` again.",
+        code="moved",
+    )
+
+
 class SqliteDatabase(Database):
     driver_error = sqlite3.Error
 
     def __init__(self, path: Path, *, holds_secrets: bool = False) -> None:
         super().__init__()
         self.path = path.absolute()
+        self.address = str(self.path)
         self._holds_secrets = holds_secrets
         self._writer = threading.Lock()
         self._lock_file: int | None = None
@@ -182,6 +192,8 @@ class SqliteDatabase(Database):
 
     def _explain(self, error: BaseException) -> LedgerError:
         name = getattr(error, "sqlite_errorname", "")
+        if name == "SQLITE_CONSTRAINT_TRIGGER" and str(error) == MOVED:
+            return moved()
         # The driver's own complaint about such text has no code, and quotes the stored bytes.
         if not name and "UTF-8" in str(error):
             name, error = "SQLITE_CORRUPT", ValueError("it holds text that is not UTF-8")

@@ -1,0 +1,47 @@
+"""The least that a PostgreSQL role needs to run a ledger, as SQL."""
+
+import re
+from typing import Literal
+
+from ..errors import InvalidInputError
+from .schema import DATA, KEYS
+
+_APPEND = "SELECT, INSERT"
+# A table that is not listed holds working state, which the ledger rewrites and deletes.
+_WORKING_STATE = f"{_APPEND}, UPDATE, DELETE"
+_RIGHTS = {
+    "data_version": "SELECT",
+    "keys_version": "SELECT",
+    # Locking a row takes the right to update it.
+    "locks": f"{_APPEND}, UPDATE",
+    "entries": _APPEND,
+    "changes": _APPEND,
+    "sightings": _APPEND,
+    "records": f"{_APPEND}, UPDATE (sealed)",
+    "heads": f"{_APPEND}, UPDATE (length, hash)",
+    "tenants": _APPEND,
+    "tombstones": _APPEND,
+    "keys": f"{_APPEND}, UPDATE (wrapped)",
+    "pseudonyms": f"{_APPEND}, UPDATE (blinded)",
+    "checkpoints": f"{_APPEND}, UPDATE (note)",
+}
+
+
+def grants(store: Literal["data", "keys"], *, role: str = "memory_ledger") -> str:
+    """SQL for the owner of a store's database to run. `role` can then use the store, but cannot
+    update or delete log entries or changes."""
+    if store not in ("data", "keys"):
+        raise InvalidInputError('store must be "data" or "keys"')
+    if not isinstance(role, str) or not re.fullmatch(r"\w[\w.@-]{0,62}", role, re.ASCII):
+        raise InvalidInputError("role must be 1 to 63 ASCII letters, digits or any of _ . @ -")
+    if role == "public":
+        raise InvalidInputError('role must name one role: to PostgreSQL, "public" is everyone')
+    tables = [f"{store}_version", "locks", *(DATA if store == "data" else KEYS).tables]
+    lines = [f'REVOKE ALL ON {", ".join(tables)} FROM "{role}";']
+    lines += [
+        f'GRANT {_RIGHTS.get(name, _WORKING_STATE)} ON {name} TO "{role}";' for name in tables
+    ]
+    if store == "keys":
+        lines.append("-- Lets an erasure vacuum. Leave it out before PostgreSQL 17.")
+        lines.append(f'GRANT MAINTAIN ON keys, pseudonyms TO "{role}";')
+    return "\n".join(lines)
