@@ -40,6 +40,7 @@ from .service.tidying import tidy
 from .session import Session
 from .settings import parse_settings
 from .tenant import Options, Tenant
+from .vectors import filling
 from .vectors.index import Embedder, Vectors
 
 _Path = str | os.PathLike[str]
@@ -176,6 +177,12 @@ class Ledger:
     def authenticate(self, api_key: str) -> Principal:
         with self._tenant.reading() as view:
             return registry.authenticate(view, api_key)
+
+    def reindex(self, *, principal: Principal | None = None) -> int:
+        """Embeds every active memory afresh with this handle's embedder, and returns how many.
+        The log is untouched, so every id and proof stays as it is."""
+        principal_with(Right.ADMINISTER, principal)
+        return filling.reindex(self._tenant)
 
     def tidy(self) -> int:
         """Destroys what ended or abandoned shared transactions staged, and drops idempotency

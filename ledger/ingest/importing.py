@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
@@ -13,8 +13,10 @@ import msgspec
 from .. import inputs
 from ..beliefs.record import Content, Record
 from ..commit import commit
+from ..errors import LedgerError
 from ..model import Scope
 from ..principal import DEFAULT_PRINCIPAL, Caller, Principal, parse_source
+from ..results import ImportReport
 from ..rulebook import Rulebook
 from ..state.chain import ATTACHED
 from ..state.plan import Plan
@@ -30,14 +32,6 @@ from .jsonl import JsonLines, Row, naming_line, open_jsonl
 Progress = Callable[[str, int, int], None]
 DEFAULT_USER, DEFAULT_SOURCE = "default", "external:import"
 _BATCH_ROWS, _BATCH_CHARACTERS = 500, 4 << 20
-
-
-@dataclass(frozen=True, slots=True)
-class ImportReport:
-    rows: int
-    imported: int
-    skipped: int
-    """Rows that an earlier import brought, and facts that repeat an active memory."""
 
 
 class _Digests:
@@ -72,7 +66,8 @@ def import_file(
         total = _check(file, principal, now, rulebook, progress)
         session, done, imported = os.urandom(12).hex(), 0, 0
         for batch in _batches(_with_digests(file.rows())):
-            decide = partial(_import_batch, tenant, principal, session, batch)
+            embedded = _with_vectors(tenant, batch, done)
+            decide = partial(_import_batch, tenant, principal, session, embedded)
             imported += commit(tenant, principal, "import", decide)
             done += len(batch)
             if progress:
@@ -122,6 +117,30 @@ def _batches(rows: Iterator[Row]) -> Iterator[list[Row]]:
             batch, characters = [], 0
     if batch:
         yield batch
+
+
+def _with_vectors(tenant: Tenant, batch: list[Row], done: int) -> list[Row]:
+    """Embeds the rows that no earlier import brought, and leaves out the others."""
+    if not tenant.vectors.has_embedder:
+        return batch
+    with tenant.reading() as view:
+        users = {user: view.keyring.find_pseudonym(user) for user in {row.user for row in batch}}
+        known = {user: view.scope(k.id).index(_Digests).known for user, k in users.items() if k}
+    new = [row for row in batch if row.draft.import_digest not in known.get(row.user, ())]
+    try:
+        vectors = tenant.vectors.embed([row.draft.text for row in new])
+    except LedgerError as error:
+        if not done:
+            raise
+        raise type(error)(
+            f"The first {done:,} rows are imported, and a rerun skips them. "
+            f"At line {batch[0].line} or later: {error}",
+            code=error.code,
+        ) from None
+    return [
+        replace(row, draft=replace(row.draft, vector=vector))
+        for row, vector in zip(new, vectors, strict=True)
+    ]
 
 
 def _import_batch(

@@ -1,140 +1,123 @@
-"""BM25 over the decrypted scopes. Memories that are not served leave no trace in any score."""
+"""Search by keyword and by vector. Only what may be served takes up a place in either ranking."""
 
-import math
-from array import array
-from collections import Counter
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
-from ..beliefs.record import MEMORY_KINDS, Record
+from ..beliefs.record import Record
 from ..beliefs.states import Belief
-from ..model import Sensitivity
-from ..state.chain import Chain
 from ..state.plan import Plan
-from ..vectors.index import Vectors
+from ..vectors.index import Vectors, split
+from . import keywords
+from .ranking import Scored, best_first, fuse
 from .reader import Reader
-from .terms import index_terms, query_terms
+from .terms import query_terms
 
-_K1, _B = 1.2, 0.75
-_COUNT_BITS = 8
-_MAX_COUNT = (1 << _COUNT_BITS) - 1
-
-
-class TermIndex:
-    """A posting packs a record's number with how often the term occurs in it."""
-
-    def __init__(self) -> None:
-        self.postings: dict[str, array[int]] = {}
-        self.lengths = array("I")
-        self.total_length = 0
-        self.conditional: set[int] = set()
-        """Records whose serving depends on the time or the reader, or that are no memories."""
-
-    def add(self, record: Record) -> None:
-        content, terms = record.content, []
-        if content is None or content.kind not in MEMORY_KINDS:
-            self.conditional.add(record.number)
-        else:
-            terms = index_terms(content.text)
-            times = (content.expires_at, content.valid_from, content.valid_until)
-            if (
-                times != (None, None, None)
-                or content.readers
-                or content.sensitivity > Sensitivity.INTERNAL
-            ):
-                self.conditional.add(record.number)
-        self.lengths.append(len(terms))
-        self.total_length += len(terms)
-        for term, count in Counter(terms).items():
-            postings = self.postings.get(term)
-            if postings is None:
-                postings = self.postings[term] = array("Q")
-            postings.append(record.number << _COUNT_BITS | min(count, _MAX_COUNT))
+_Matches = Callable[[Mapping[str, Any]], bool] | None
+_FUSED_DEPTH = 40
+"""How far down each ranking is read, unless the limit is higher."""
+_LARGEST_PAGE = 1024
 
 
-@dataclass(slots=True)
-class _Shelf:
-    """The part of one chain that this search may serve."""
+class _Sieve:
+    """Keeps the candidates that this search may return."""
 
-    chain: Chain
-    lengths: "array[int]"
-    count: int
-    total_length: int
-    postings: list[list[int]]
-    """For each term of the query."""
+    def __init__(self, reader: Reader, matches: _Matches) -> None:
+        self._reader = reader
+        self._matches = matches
+        self.beliefs: dict[Record, Belief] = {}
+
+    def passes(self, record: Record) -> bool:
+        if record in self.beliefs:
+            return True
+        reader, content = self._reader, record.content
+        if content is None or (self._matches and not self._matches(content.metadata)):
+            return False
+        belief = reader.view.belief(record)
+        if belief is None or not (reader.may_see(belief) and reader.is_current(belief)):
+            return False
+        self.beliefs[record] = belief
+        return True
+
+    def take(self, pages: Iterable[list[Scored]], count: int) -> list[Scored]:
+        """The best `count` that pass, from as few pages as hold that many."""
+        kept: list[Scored] = []
+        for page in pages:
+            self._reader.view.open(record for _, record in page)
+            kept += [scored for scored in page if self.passes(scored.record)]
+            if len(kept) >= count:
+                break
+        return best_first(kept)[:count]
 
 
 def search(
     reader: Reader,
     query: str,
     limit: int,
-    matches: Callable[[Mapping[str, Any]], bool] | None,
+    matches: _Matches,
     vectors: Vectors,
     query_vector: bytes | None,
 ) -> list[tuple[Belief, float]]:
     terms = query_terms(query)
+    if query_vector is None:
+        sieve = _Sieve(reader, matches)
+        found = sieve.take(_pages(keywords.rank(_shelves(reader, terms), len(terms)), limit), limit)
+    else:
+        rank = _rank_in_pgvector if vectors.uses_pgvector else _rank_exactly
+        depth = max(limit, _FUSED_DEPTH)
+        sieve, shelves, near = rank(reader, matches, terms, query_vector, depth)
+        by_keyword = sieve.take(_pages(keywords.rank(shelves, len(terms)), depth), depth)
+        near += sieve.take([_staged(reader, query_vector)], depth)
+        found = fuse(by_keyword, best_first(near)[:depth])[:limit]
+    return [(sieve.beliefs[record], score) for score, record in found]
+
+
+def _shelves(reader: Reader, terms: list[str]) -> list[keywords.Shelf]:
     layers = [layer for chain in reader.chains for layer in reader.view.layers(chain)]
-    shelves = [_shelf(reader, layer, terms) for layer in layers if layer.records]
-    hits: list[tuple[Belief, float]] = []
-    for score, _, number, shelf in sorted(_scores(shelves, len(terms)), reverse=True):
-        record = shelves[shelf].chain.records[number]
-        if matches is not None and not (record.content and matches(record.content.metadata)):
-            continue
-        belief = reader.view.belief(record)
-        if belief and reader.may_see(belief) and reader.is_current(belief):
-            hits.append((belief, score))
-            if len(hits) == limit:
-                break
-    return hits
+    return [keywords.shelf_of(reader, layer, terms) for layer in layers if layer.records]
 
 
-def _shelf(reader: Reader, chain: Chain, terms: list[str]) -> _Shelf:
-    view = reader.view
-    with chain.lock:
-        index = chain.index(TermIndex)
-        count = len(index.lengths)
-        doubtful = index.conditional | chain.unsettled
-        if reader.scopes.caller.principal.clearance < Sensitivity.INTERNAL:
-            doubtful = set(range(count))
-        newest = count - 1
-        while newest >= 0 and chain.records[newest].entry >= view.size:
-            doubtful.add(newest)
-            newest -= 1
-        if isinstance(view, Plan):
-            doubtful.update(
-                chain.by_id[id].number for id in view.pending.moves if id in chain.by_id
-            )
-        postings = [list(index.postings.get(term, ())) for term in terms]
-        total_length = index.total_length
+def _rank_exactly(
+    reader: Reader, matches: _Matches, terms: list[str], embedded: bytes, depth: int
+) -> tuple[_Sieve, list[keywords.Shelf], list[Scored]]:
+    from ..vectors.exact import nearest
 
-    def is_served(number: int) -> bool:
-        belief = view.belief(chain.records[number])
-        return belief is not None and belief.is_current(view.moment) and reader.may_see(belief)
-
-    hidden = {number for number in doubtful if number < count and not is_served(number)}
-    if hidden:
-        total_length -= sum(index.lengths[number] for number in hidden)
-        postings = [[p for p in each if p >> _COUNT_BITS not in hidden] for each in postings]
-    return _Shelf(chain, index.lengths, count - len(hidden), total_length, postings)
+    sieve, shelves, near = _Sieve(reader, matches), _shelves(reader, terms), []
+    for chain in map(reader.view.chain, reader.chains):
+        if chain.records:
+            near += sieve.take(_pages(nearest(reader.view, chain, *split(embedded)), depth), depth)
+    return sieve, shelves, near
 
 
-def _scores(shelves: list[_Shelf], term_count: int) -> list[tuple[float, int, int, int]]:
-    """Score, entry, number and shelf: sorted downwards, the newer of two equals comes first."""
-    count, total_length = sum(s.count for s in shelves), sum(s.total_length for s in shelves)
-    if not total_length:
+def _rank_in_pgvector(
+    reader: Reader, matches: _Matches, terms: list[str], embedded: bytes, depth: int
+) -> tuple[_Sieve, list[keywords.Shelf], list[Scored]]:
+    from ..vectors.approximate import IndexedReader
+
+    model, query = split(embedded)
+    reader = IndexedReader(reader, model)
+    sieve, near = _Sieve(reader, matches), []
+    shelves = [keywords.shelf_of(reader, layer, terms) for layer in reader.staged.values()]
+    for scope in reader.indexed.values():
+        shelves.append(scope.shelf(terms))
+        near += sieve.take(scope.nearest(query, depth), depth)
+    return sieve, shelves, near
+
+
+def _staged(reader: Reader, embedded: bytes) -> list[Scored]:
+    from ..vectors.embedding import similarity
+
+    if not isinstance(reader.view, Plan):
         return []
-    holders = [sum(len(shelf.postings[term]) for shelf in shelves) for term in range(term_count)]
-    weights = [(_K1 + 1) * math.log(1 + (count - n + 0.5) / (n + 0.5)) for n in holders]
-    base, slope = _K1 * (1 - _B), _K1 * _B * count / total_length
-    scored = []
-    for place, shelf in enumerate(shelves):
-        scores: dict[int, float] = {}
-        lengths, records = shelf.lengths, shelf.chain.records
-        for weight, postings in zip(weights, shelf.postings, strict=True):
-            for posting in postings:
-                number, times = posting >> _COUNT_BITS, posting & _MAX_COUNT
-                gain = weight * times / (times + base + slope * lengths[number])
-                scores[number] = scores.get(number, 0.0) + gain
-        scored += [(score, records[n].entry, n, place) for n, score in scores.items()]
-    return scored
+    pending, (_, query) = reader.view.pending, split(embedded)
+    return [
+        Scored(similarity(split(vector)[1], query), pending.born[id][0])
+        for id, vector in pending.vectors.items()
+        if len(vector) == len(embedded) and pending.born[id][0].chain in reader.chains
+    ]
+
+
+def _pages(ranking: Iterator[Scored], size: int) -> Iterator[list[Scored]]:
+    while page := list(islice(ranking, min(size, _LARGEST_PAGE))):
+        yield page
+        size *= 2

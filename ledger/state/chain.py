@@ -68,6 +68,8 @@ class Chain:
         """This many records, from the first, have been opened."""
         self.weight_bytes = _CHAIN_BYTES
         self.counted_bytes = 0
+        self.attached: dict[type, Any] = {}
+        """What is kept here of rows outside the log, by its type."""
         self._indexes: dict[type, tuple[Index, int]] = {}
 
     def apply(self, entry: int, change: Change) -> None:

@@ -1,19 +1,145 @@
-"""A tenant's embedder, and where its vectors are kept."""
+"""A tenant's embedder, and where its vectors are kept.
 
-from collections.abc import Callable, Sequence
+The modules that need numpy are imported where they are used, which is only with an embedder.
+"""
 
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, cast
+
+from ..beliefs.record import Content, Record
+from ..errors import InvalidInputError
+from ..extras import needs_extra
+from ..keys.sealing import Key
+from ..model import Scope
 from ..state.plan import Plan
+from ..state.view import View
+from . import hnsw, models
+from .coverage import Coverage
+from .rows import MODEL_BYTES, IndexRow, SealedVector, VectorRows
 
-Embedder = Callable[[list[str]], Sequence[Sequence[float]]]
+if TYPE_CHECKING:
+    from ..tenant import Tenant
+
+Embedder = Callable[[list[str]], Any]
+"""From a list of texts to their vectors, as lists of numbers or as a numpy array."""
+
+
+def split(embedded: bytes) -> tuple[bytes, bytes]:
+    """The model and the vector, from what `embed` returns."""
+    return embedded[:MODEL_BYTES], embedded[MODEL_BYTES:]
 
 
 class Vectors:
+    _tenant: "Tenant"
+
     def __init__(self, embedder: object, index: object) -> None:
-        pass
+        if index not in ("sealed", "pgvector"):
+            raise InvalidInputError('index must be "sealed" or "pgvector"')
+        if embedder is not None:
+            if not callable(embedder):
+                raise InvalidInputError(
+                    "embedder must be a function from a list of texts to their vectors"
+                )
+            with needs_extra("vectors"):
+                import numpy  # noqa: F401
+        self._embedder = cast(Embedder | None, embedder)
+        self.has_embedder = embedder is not None
+        self.uses_pgvector = index == "pgvector"
+        self._model = os.urandom(MODEL_BYTES)
+        """The name of the embedder's model: a new one, until it is seen to match the stored."""
+        self._sample = b""
+        """As long as the embedder's first vector."""
+
+    def attach(self, tenant: "Tenant") -> None:
+        self._tenant = tenant
+        if self.uses_pgvector and not tenant.data.is_remote:
+            raise InvalidInputError(
+                'index="pgvector" needs PostgreSQL. Open a postgresql:// URL, '
+                'or use index="sealed".'
+            )
+
+    @property
+    def coverage(self) -> type[Coverage]:
+        from .approximate import Lengths
+        from .exact import Matrix
+
+        return Lengths if self.uses_pgvector else Matrix
 
     def embed(self, texts: Sequence[str]) -> Sequence[bytes | None]:
-        """Called before any lock is taken."""
-        return [None] * len(texts)
+        """Each text's vector, behind its model's name. Called before any lock is taken."""
+        if self._embedder is None or not texts:
+            return [None] * len(texts)
+        from .embedding import similarity, unit_vectors
+
+        with self._tenant.reading() as view:
+            model = VectorRows(view.rows).model() or self._model
+            witness = None if model == self._model else models.find_witness(view)
+        # The check rides along with the first call, so that it costs no call of its own.
+        again = [witness.text] if witness and witness.text else []
+        vectors = unit_vectors(self._embedder, [*texts, *again])
+        if witness:
+            models.require_dimension(vectors[0], witness.vector)
+            if again and similarity(vectors.pop(), witness.vector) < models.SAME_MODEL_SIMILARITY:
+                raise models.other_model("does not give the vectors that are stored")
+            self._model = model
+        self._accept(vectors[0])
+        return [self._model + vector for vector in vectors]
+
+    def _accept(self, vector: bytes) -> None:
+        if self._sample:
+            models.require_dimension(vector, self._sample)
+        elif self.uses_pgvector:
+            hnsw.require_graph(self._tenant.data, len(vector) // 4)
+        self._sample = bytes(len(vector))
+
+    def start_afresh(self) -> None:
+        """Drops every vector, once the embedder has shown that it works."""
+        from .embedding import unit_vectors
+
+        assert self._embedder is not None
+        self._sample = b""
+        self._accept(unit_vectors(self._embedder, ["memory"])[0])
+        with self._tenant.noting() as view:
+            VectorRows(view.rows).remove_all()
+            self._model = os.urandom(MODEL_BYTES)
 
     def store(self, plan: Plan) -> None:
         """Called in every commit's transaction, after its rows are written."""
+        pending = plan.pending
+        self.keep(plan, [(*pending.born[id], vector) for id, vector in pending.vectors.items()])
+
+    def keep(self, view: View, embedded: Sequence[tuple[Record, Key, bytes]]) -> None:
+        """Hold the tenant's write lock."""
+        if not embedded:
+            return
+        rows = VectorRows(view.rows)
+        stored = rows.model() or split(embedded[0][2])[0]
+        sealed: list[SealedVector] = []
+        by_chain: dict[str, list[tuple[Key, Content, bytes]]] = {}
+        for record, key, named in embedded:
+            model, vector = split(named)
+            if model == stored:
+                assert record.content is not None
+                sealed.append(SealedVector.of(key, record.chain, model, vector))
+                by_chain.setdefault(record.chain, []).append((key, record.content, vector))
+            # Another process stored its first vector meanwhile. The next call compares the
+            # models, and a search then embeds this memory again.
+            elif witness := models.find_witness(view.latest()):
+                models.require_dimension(vector, witness.vector)
+        rows.add(sealed, _index_rows(view, by_chain) if self.uses_pgvector else [])
+
+
+def _index_rows(
+    view: View, by_chain: Mapping[str, Sequence[tuple[Key, Content, bytes]]]
+) -> list[IndexRow]:
+    with needs_extra("vectors"):
+        from .disguise import Disguise
+
+    rows = []
+    for chain, memories in by_chain.items():
+        content, owner = memories[0][1], view.keyring.naming
+        if content.applies_to < Scope.GROUP:
+            owner = view.keyring.fetch([content.writer])[content.writer]
+        rows += Disguise(owner, chain).rows(memories)
+    return rows

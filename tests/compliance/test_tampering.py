@@ -18,21 +18,27 @@ ROW = {
     "entries": f"entry = {TARGET}",
     "changes": f"entry = {TARGET}",
     "records": f"id = (SELECT record {ITS_CHANGE})",
+    "vectors": f"id = (SELECT record {ITS_CHANGE})",
     "heads": f"chain = (SELECT chain {ITS_CHANGE})",
 }
 COLUMNS = [
     (table.name, column.name)
     for table in schema.DATA.sorted_tables
     for column in table.c
-    if table is not schema.sightings
+    # A vector that is moved to another tenant is only missing, and is made again.
+    if table.name in ROW and column is not schema.vectors.c.tenant
 ]
 VALUES = ["-1", "3.5", "9e999", "1 << 62", "'text'", "x'00ff'", "CAST(x'ff' AS TEXT)"]
+
+
+def by_length(texts):
+    return [[len(text), 1] for text in texts]
 
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("original") / "memory"
-    with Ledger.open(folder) as ledger:
+    with Ledger.open(folder, embedder=by_length) as ledger:
         for user, text in [("bob", "jam"), ("ann", "tea"), ("ann", "cake"), ("ann", "figs")]:
             ledger.session(user).remember(f"Likes {text}")
         ledger.session("eve").remember("Likes plums")
@@ -51,7 +57,7 @@ def after(original, tmp_path):
         folder = copy(original, tmp_path / "memory")
         for statement in statements:
             sql(folder / DATA, statement)
-        with Ledger.open(folder, recovering=True) as ledger:
+        with Ledger.open(folder, recovering=True, embedder=by_length) as ledger:
             report = ledger.verify()
             with contextlib.suppress(LedgerError):
                 ledger.session("ann").search("cake")
@@ -69,7 +75,10 @@ def after(original, tmp_path):
 def test_change_to_any_column_names_its_entry(after, table, column):
     for value in VALUES:
         problem = after(f"UPDATE {table} SET {column} = {value} WHERE {ROW[table]}")
-        assert problem.entry == (LAST_OF_ANN if table == "heads" else TARGET), value
+        if (table, column) == ("vectors", "id"):
+            assert problem.code == "forged_row", value
+        else:
+            assert problem.entry == (LAST_OF_ANN if table == "heads" else TARGET), value
 
 
 @pytest.mark.parametrize("column", schema.sightings.c.keys())
@@ -88,7 +97,7 @@ def test_change_to_the_newest_entry_is_named(after, column):
         assert problem.entry == SIZE - 1, value
 
 
-@pytest.mark.parametrize("table", ROW)
+@pytest.mark.parametrize("table", sorted(ROW.keys() - {"vectors"}))
 def test_deleted_row_names_its_entry(after, table):
     problem = after(f"DELETE FROM {table} WHERE {ROW[table]}")
     assert problem.entry == (LAST_OF_ANN if table == "heads" else TARGET)
@@ -104,6 +113,7 @@ def test_deleted_end_of_a_chain_does_not_blame_the_entry_before(after):
         ("entries", f"{SIZE}, nodes, signature, body"),
         ("entries", "-1, nodes, signature, body"),
         ("records", "'forged', chain, sealed"),
+        ("vectors", "'forged', chain, model, sealed"),
         ("heads", "'forged', length, hash"),
         ("changes", "chain, 3, record, 'revoked', reason, other, at, entry"),
         ("changes", "chain, 1.5, record, 'revoked', reason, other, at, entry"),
@@ -130,6 +140,18 @@ def test_ciphertext_of_another_record_is_rejected(after):
     other = "SELECT sealed FROM records JOIN changes ON id = record WHERE entry = 2"
     problem = after(f"UPDATE records SET sealed = ({other}) WHERE {ROW['records']}")
     assert (problem.code, problem.entry) == ("changed_content", TARGET)
+
+
+def test_vector_of_another_record_is_rejected(after):
+    other = "SELECT sealed FROM vectors JOIN changes ON id = record WHERE entry = 2"
+    problem = after(f"UPDATE vectors SET sealed = ({other}) WHERE {ROW['vectors']}")
+    assert (problem.code, problem.entry) == ("changed_vector", TARGET)
+
+
+def test_vector_put_back_after_erasure_is_found(after):
+    erased = "SELECT tenant, id, chain, x'00', x'01' FROM records WHERE sealed = x''"
+    problem = after(f"INSERT INTO vectors {erased}")
+    assert (problem.code, problem.entry) == ("erasure_undone", ERASURE)
 
 
 def test_ciphertext_put_back_after_erasure_is_found(after):

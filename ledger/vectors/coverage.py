@@ -1,0 +1,67 @@
+"""Which records of a chain have a vector. It is cached with the chain, and dropped with it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
+from typing import Self
+
+from ..beliefs.record import MEMORY_KINDS, Record
+from ..model import State
+from ..state.chain import Chain
+from ..state.view import View
+
+_RECHECKED = 1024
+
+
+class Coverage(ABC):
+    def __init__(self) -> None:
+        self.model = b""
+        self.counted = 0
+        """This many records, from the first, have been looked for."""
+        self.missing: dict[int, Record] = {}
+        self.refusals: dict[int, int] = {}
+        """How often the embedder has failed on a call that held this record's text."""
+        self.weight_bytes = 0
+
+    @classmethod
+    def of(cls, view: View, chain: Chain, model: bytes) -> Self:
+        with chain.lock:
+            coverage: Self | None = chain.attached.get(cls)
+            before = coverage.weight_bytes if coverage else 0
+            if coverage is None or coverage.model != model:
+                coverage = chain.attached[cls] = cls()
+                coverage.model = model
+            try:
+                coverage._catch_up(view, chain)
+            except BaseException:
+                del chain.attached[cls]
+                chain.weight_bytes -= before
+                raise
+            chain.weight_bytes += coverage.weight_bytes - before
+        view.tip.cache.recount(chain)
+        return coverage
+
+    def _catch_up(self, view: View, chain: Chain) -> None:
+        # Any process may have embedded what was missing, and that leaves no trace in the log.
+        again = list(islice(self.wanted(view.latest()), _RECHECKED))
+        new = chain.records[self.counted :]
+        if again or new:
+            self.counted += len(new)
+            self.missing.update((record.number, record) for record in new)
+            for number in self._load(view, again + new):
+                del self.missing[number]
+
+    def wanted(self, view: View) -> Iterator[Record]:
+        """The active memories that lack a vector, newest first. Hold the chain's lock."""
+        for record in reversed(list(self.missing.values())):
+            if self.refusals.get(record.number, 0) > 1 or view.standing(record) is not State.ACTIVE:
+                continue
+            belief = view.belief(record)
+            if belief and belief.content.kind not in MEMORY_KINDS:
+                del self.missing[record.number]
+            elif belief and belief.state is State.ACTIVE:
+                yield record
+
+    @abstractmethod
+    def _load(self, view: View, records: Sequence[Record]) -> Collection[int]:
+        """Takes in what is stored for these records. Returns the numbers of those found."""

@@ -1,0 +1,77 @@
+"""Calls the host's embedder, and checks what comes back."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InvalidInputError, UnavailableError
+
+Floats = NDArray[np.float32]
+MAX_DIMENSIONS = 16_384
+_TEXTS_PER_CALL = 256
+
+
+def unit_vectors(embedder: Callable[[list[str]], object], texts: Sequence[str]) -> list[bytes]:
+    """One vector of length 1 for each text, as little-endian 32-bit floats."""
+    vectors: list[bytes] = []
+    for start in range(0, len(texts), _TEXTS_PER_CALL):
+        part = texts[start : start + _TEXTS_PER_CALL]
+        vectors += [row.tobytes() for row in _normalised(_call(embedder, part), len(part))]
+    if len(set(map(len, vectors))) > 1:
+        raise _bad("vectors of different dimensions")
+    return vectors
+
+
+def floats(vector: bytes) -> Floats:
+    return np.frombuffer(vector, "<f4")
+
+
+def similarity(one: bytes, other: bytes) -> float:
+    return float(floats(one) @ floats(other))
+
+
+def _call(embedder: Callable[[list[str]], object], texts: Sequence[str]) -> object:
+    try:
+        result = embedder(list(texts))
+        # A generator fails only when it is read.
+        return list(result) if hasattr(result, "__next__") else result  # type: ignore[call-overload]
+    except Exception as error:
+        kind = type(error).__name__
+    # Raised out here so that it has no context: the embedder's message may quote the text.
+    raise UnavailableError(
+        f"The embedder raised {kind}, so this call changed nothing. Its message is withheld, "
+        "as it may quote a memory. Check the embedder and try again.",
+        code="embedder_failed",
+    )
+
+
+def _normalised(result: object, count: int) -> Floats:
+    try:
+        matrix = np.asarray(result)
+    except (TypeError, ValueError, RuntimeError):
+        matrix = None
+    if matrix is None or matrix.ndim != 2 or matrix.dtype.kind not in "fiu":
+        raise _bad("something other than a list of number lists of one length")
+    if len(matrix) != count:
+        raise _bad(f"{len(matrix)} vectors for {count} texts")
+    if not 0 < matrix.shape[1] <= MAX_DIMENSIONS:
+        raise _bad(f"{matrix.shape[1]} dimensions, where 1 to {MAX_DIMENSIONS:,} are possible")
+    wide = matrix.astype(np.float64)
+    if not np.isfinite(wide).all():
+        raise _bad("NaN or infinity")
+    largest = np.abs(wide).max(axis=1, keepdims=True)
+    if not largest.all():
+        raise _bad("a vector of zeros, which has no direction")
+    # Scaled first, so that squaring neither overflows nor underflows.
+    wide /= largest
+    unit: Floats = (wide / np.linalg.norm(wide, axis=1, keepdims=True)).astype("<f4")
+    return unit
+
+
+def _bad(what: str) -> InvalidInputError:
+    return InvalidInputError(
+        f"The embedder returned {what}, so this call changed nothing. "
+        "It must return one finite, non-zero vector for each text.",
+        code="bad_embedding",
+    )

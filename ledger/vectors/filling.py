@@ -1,0 +1,102 @@
+"""Gives vectors to the memories that were written without one."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from ..beliefs.record import MEMORY_KINDS, Record
+from ..errors import InvalidInputError, LedgerError
+from ..model import State
+from ..presence import Presence
+from ..state.chain import edges_chain
+from ..tenant import Tenant
+from .coverage import Coverage
+from .index import split
+from .rows import VectorRows
+
+_PER_SEARCH = 64
+_PER_STEP = 512
+_EMBEDDER_FAULTS = ("embedder_failed", "bad_embedding")
+
+
+def embed_query(presence: Presence, query: str) -> bytes | None:
+    """Also embeds a few of the memories that this search will look at, with one more call."""
+    tenant = presence.tenant
+    [embedded] = tenant.vectors.embed([query])
+    if embedded is None or tenant.recovering:
+        return embedded
+    with presence.reading() as reader:
+        chains = reader.chains
+    wanted = _wanted(tenant, chains, split(embedded)[0], _PER_SEARCH)
+    # One text that the embedder refuses must not hold back the rest, so suspects go alone.
+    batch = [(record, of) for record, of in wanted if record.number not in of.refusals]
+    batch = batch or wanted[:1]
+    try:
+        _fill(tenant, [record for record, _ in batch])
+    except LedgerError as error:
+        if error.code not in _EMBEDDER_FAULTS:
+            raise
+        for record, coverage in batch:
+            coverage.refusals[record.number] = coverage.refusals.get(record.number, 0) + 1
+    return embedded
+
+
+def reindex(tenant: Tenant) -> int:
+    """Embeds every active memory afresh, and returns how many there were."""
+    tenant.require_writable()
+    if not tenant.vectors.has_embedder:
+        raise InvalidInputError("reindex needs an embedder: pass one to Ledger.open")
+    tenant.vectors.start_afresh()
+    with tenant.reading() as view:
+        chains = VectorRows(view.rows).chains()
+    done = 0
+    for chain in chains:
+        with tenant.reading() as view:
+            records = [] if chain.endswith(edges_chain("")) else view.chain(chain).records[:]
+        for start in range(0, len(records), _PER_STEP):
+            with tenant.reading() as view:
+                beliefs = view.beliefs(
+                    view.follow([r.id for r in records[start : start + _PER_STEP]])
+                )
+            active = [
+                belief.record
+                for belief in beliefs
+                if belief.state is State.ACTIVE and belief.content.kind in MEMORY_KINDS
+            ]
+            done += _fill(tenant, active)
+    return done
+
+
+def _wanted(
+    tenant: Tenant, chains: Sequence[str], model: bytes, limit: int
+) -> list[tuple[Record, Coverage]]:
+    wanted: list[tuple[Record, Coverage]] = []
+    with tenant.reading() as view:
+        for chain in map(view.chain, chains):
+            if chain.records:
+                coverage = tenant.vectors.coverage.of(view, chain, model)
+                with chain.lock:
+                    records = islice(coverage.wanted(view), limit - len(wanted))
+                    wanted += [(record, coverage) for record in records]
+    return wanted
+
+
+def _fill(tenant: Tenant, records: Sequence[Record]) -> int:
+    if not records:
+        return 0
+    ids = [record.id for record in records]
+    vectors = tenant.vectors.embed([record.content.text for record in records if record.content])
+    with tenant.noting() as view:
+        # While the embedder ran, a memory may have been erased, or embedded by another process.
+        rows, keys, current = VectorRows(view.rows), view.keyring.fetch(ids), view.locate(ids)
+        has_one = rows.lengths(ids) if tenant.vectors.uses_pgvector else rows.sealed(ids)
+        embedded = [
+            (record, keys[record.id], vector)
+            for record, vector in zip(records, vectors, strict=True)
+            if vector
+            and record.id in keys
+            and record.id not in has_one
+            and view.standing(current[record.id]) is not State.ERASED
+        ]
+        rows.remove([record.id for record, _, _ in embedded])
+        tenant.vectors.keep(view, embedded)
+    return len(embedded)
