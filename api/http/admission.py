@@ -14,6 +14,7 @@ from memory_ledger import (
     tenant_of_key,
 )
 
+from . import logs
 from .config import Config
 from .ledgers import Ledgers
 from .oidc import Bearer, Tokens
@@ -55,7 +56,9 @@ class Admission:
             raise too_many("failed sign-ins", wait_seconds)
         try:
             bearer = await self._check(credential)
-        except (DeniedError, NotFoundError, InvalidInputError):
+        except (DeniedError, NotFoundError, InvalidInputError) as error:
+            # Only the log tells an unknown tenant from a wrong key.
+            logs.note("sign_in_refused", request_id=request.state.trace.request_id, code=error.code)
             self._familiar.pop(digest, None)
             self._failures.spend(address)
             raise _unauthorized("The credential is unknown, expired or revoked.") from None

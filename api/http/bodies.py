@@ -69,9 +69,9 @@ def parse_json(body: bytes) -> dict[str, Any]:
     for _ in range(_MAX_DEPTH):
         members = (each.values() if isinstance(each, dict) else each for each in level)
         level = [each for some in members for each in some if isinstance(each, dict | list)]
-        if not level:
-            return document
-    _too_deep()
+    if level:
+        _too_deep()
+    return document
 
 
 def parse_parameters(request: Request) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The OpenAPI document, from the very types that requests are read into and results written from."""
+"""The OpenAPI document, from the types that requests are read into and results written from."""
 
 from collections.abc import Sequence
 from importlib.metadata import version

@@ -32,7 +32,34 @@ def serve(
 ) -> None:
     """Call from the main thread. `on_listening` is told the URL, which matters with port 0."""
     has_ledger = _try_stores(config)
-    settings = uvicorn.Config(
+    with _listen(host, port) as listener:
+        settings = _settings(config, workers, clock)
+        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        logs.note("listening", url=url, workers=workers)
+        if not has_ledger:
+            logs.warn("no_ledger", tenant=config.tenant, advice="Check --ledger and --tenant.")
+        if not is_loopback(host):
+            logs.warn("not_loopback", advice="Credentials travel in clear: put TLS in front.")
+        server = uvicorn.Server(settings)
+        # Uvicorn raises the signal again once it has shut down, which would read as a crash.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: setattr(server, "should_exit", True))
+        if on_listening is not None:
+            on_listening(url)
+        if workers == 1:
+            server.run([listener])
+            return
+        with tempfile.TemporaryDirectory(prefix="memory-ledger-metrics-") as folder:
+            os.environ[SHARED_FOLDER_VARIABLE] = folder
+            try:
+                Multiprocess(settings, sockets=[listener]).run()
+            finally:
+                del os.environ[SHARED_FOLDER_VARIABLE]
+
+
+def _settings(config: Config, workers: int, clock: Clock | None) -> uvicorn.Config:
+    """Making these also turns this process's logging into JSON."""
+    return uvicorn.Config(
         partial(create_app, config, clock=clock),
         factory=True,
         workers=workers,
@@ -47,28 +74,6 @@ def serve(
         timeout_graceful_shutdown=config.limits.shutdown_seconds,
         timeout_worker_healthcheck=30,
     )
-    with _listen(host, port) as listener:
-        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        logs.note("listening", url=url, workers=workers)
-        if not has_ledger:
-            logs.warn("no_ledger", tenant=config.tenant, advice="Check --ledger and --tenant.")
-        if not is_loopback(host):
-            logs.warn("not_loopback", advice="Credentials travel in clear: put TLS in front.")
-        # Uvicorn raises the signal again once it has shut down, which would read as a crash.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: setattr(server, "should_exit", True))
-        server = uvicorn.Server(settings)
-        if on_listening is not None:
-            on_listening(url)
-        if workers == 1:
-            server.run([listener])
-            return
-        with tempfile.TemporaryDirectory(prefix="memory-ledger-metrics-") as folder:
-            os.environ[SHARED_FOLDER_VARIABLE] = folder
-            try:
-                Multiprocess(settings, sockets=[listener]).run()
-            finally:
-                del os.environ[SHARED_FOLDER_VARIABLE]
 
 
 def _try_stores(config: Config) -> bool:

@@ -79,7 +79,7 @@ def test_variables_set_options_and_options_win(run, monkeypatch, tmp_path):
 
 
 def test_help_loads_no_database_code():
-    program = PROGRAM.format("assert 'sqlalchemy' not in sys.modules; ")
+    program = PROGRAM.format("assert not {'sqlalchemy', 'fastapi'} & set(sys.modules); ")
     done = subprocess.run([sys.executable, "-c", program, "--help"], capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
     assert b"verify-receipt" in done.stdout

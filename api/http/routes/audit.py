@@ -49,7 +49,10 @@ class InclusionRequest(Model):
 
 
 class ConsistencyRequest(Model):
+    """`to` is a later checkpoint; without it the proof is of today's log."""
+
     checkpoint: str
+    to: str | None = None
 
 
 class VerifyRequest(Model):
@@ -151,7 +154,7 @@ def prove_consistency(call: Call, body: ConsistencyRequest) -> ConsistencyProof:
     If it does not, or the checkpoint is not this log's, the answer is 409 with an IntegrityError.
     """
     try:
-        return call.ledger.prove_consistency(body.checkpoint)
+        return call.ledger.prove_consistency(body.checkpoint, to=body.to)
     except IntegrityError as error:
         # If the ledger itself is damaged, this raises too, and the fault is the server's.
         call.ledger.checkpoint()

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import msgspec
+
 from memory_ledger import Compensation, Decision, InvalidInputError, Memory, Replay
 
 from ..bodies import Model
@@ -42,6 +44,14 @@ class CompleteRequest(DecisionRequest):
 class ReplayRequest(Model):
     decision_id: str
     current: bool = False
+
+
+class ClaimRequest(Model):
+    decision_id: str
+
+
+class Claim(msgspec.Struct):
+    claimed: bool
 
 
 class CloseRequest(Model):
@@ -102,6 +112,18 @@ def replay(call: Call, body: ReplayRequest) -> Replay:
 def list_compensations(call: Call, body: Model) -> list[Compensation]:
     """List the actions that ran on support since revoked."""
     return call.ledger.compensations(principal=call.principal)
+
+
+@routes.write("POST /v1/compensations/claim", decision_id=EXAMPLE_ID)
+def claim_compensation(call: Call, body: ClaimRequest) -> Claim:
+    """Take five minutes' sole right to undo an action, unless another worker has it."""
+    return Claim(call.ledger.claim_compensation(body.decision_id, principal=call.principal))
+
+
+@routes.write("POST /v1/compensations/release", decision_id=EXAMPLE_ID)
+def release_compensation(call: Call, body: ClaimRequest) -> None:
+    """Give up that right, so that another attempt need not wait."""
+    call.ledger.release_compensation(body.decision_id, principal=call.principal)
 
 
 @routes.write("POST /v1/compensations/close", decision_id=EXAMPLE_ID, evidence="Refund 12 booked")
