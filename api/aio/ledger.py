@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, cast
 
 import memory_ledger
-from memory_ledger import Compensation, Principal
+from memory_ledger import Compensation, InvalidInputError, Principal
 from memory_ledger.api.client import RemoteLedger, connect
 
 from .session import AsyncSession
@@ -85,6 +85,20 @@ class AsyncLedger(Twin):
     async def size(self) -> int:
         """How many entries the log has."""
         return cast(int, await run(self._threads, lambda: self._blocking.size))
+
+    async def authenticate(self, api_key: str) -> Principal:
+        return await run(self._threads, lambda: self._embedded().authenticate(api_key))
+
+    async def reindex(self, *, principal: Principal | None = None) -> int:
+        return await run(self._threads, lambda: self._embedded().reindex(principal=principal))
+
+    async def tidy(self) -> int:
+        return await run(self._threads, lambda: self._embedded().tidy())
+
+    def _embedded(self) -> "memory_ledger.Ledger":
+        if isinstance(self._blocking, RemoteLedger):
+            raise InvalidInputError("This is for the server or its operator. Use AsyncLedger.open.")
+        return cast("memory_ledger.Ledger", self._blocking)
 
     def session(
         self,

@@ -1,0 +1,99 @@
+"""The client and the async forms cannot drift from the library."""
+
+import inspect
+import subprocess
+import sys
+
+import pytest
+
+import memory_ledger as ml
+
+EMBEDDED_ONLY = {"open", "authenticate", "reindex", "tidy"}
+TWINS = [
+    (ml.Ledger, ml.RemoteLedger),
+    (ml.Session, ml.RemoteSession),
+    (ml.Transaction, ml.RemoteTransaction),
+    (ml.Ledger, ml.AsyncLedger),
+    (ml.Session, ml.AsyncSession),
+    (ml.Transaction, ml.AsyncTransaction),
+]
+
+
+def verbs(cls):
+    members = inspect.getmembers(cls, lambda m: callable(m) or isinstance(m, property))
+    return {name: member for name, member in members if not name.startswith("_")}
+
+
+def shape(function):
+    signature = inspect.signature(function)
+    result = getattr(signature.return_annotation, "__name__", "")
+    if result.endswith(("Session", "Transaction", "Opening")):
+        return signature.replace(return_annotation=None)
+    return signature
+
+
+@pytest.mark.parametrize(("library", "twin"), TWINS, ids=lambda cls: cls.__name__)
+def test_twin_has_every_verb_with_the_same_signature(library, twin):
+    ours, absent = verbs(twin), EMBEDDED_ONLY if twin is ml.RemoteLedger else {"open"}
+    theirs = {name: verb for name, verb in verbs(library).items() if name not in absent}
+    assert theirs.keys() - ours.keys() == set()
+    for name, verb in theirs.items():
+        if not isinstance(verb, property):
+            assert shape(ours[name]) == shape(verb), name
+
+
+def test_client_loads_no_database_or_policy_engine(service, api_key):
+    program = """if True:
+        import sys, memory_ledger as ml
+        ml.connect_async
+        with ml.connect(sys.argv[1], token=input(), signing_key=bytes(32)) as ledger:
+            ledger.register_key(ml.public_key_of(bytes(32)))
+            ledger.set_policy(data={"actions": {"ping": {}}})
+            chat = ledger.session("alice")
+            chat.explain(chat.remember("Likes tea").id)
+            ml.guard(chat, "ping")(lambda: "pong")()
+            ledger.erase(subject="alice")
+        print([name for name in ("sqlalchemy", "wasmtime", "alembic") if name in sys.modules])
+    """
+    command = [sys.executable, "-c", program, service.url]
+    done = subprocess.run(command, input=api_key, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("[]\n", "")
+
+
+GOOD = {"text": "Tea", "source": "user", "query": "tea", "arguments": {}, "evidence": "Done"}
+BAD = [None, object(), b"x", -1, 1.5, float("nan"), "", "\ud83d", ["\ud83d"], {1: 2}]
+
+
+def outcome(call):
+    try:
+        result = call()
+        if inspect.isgenerator(result):
+            list(result)
+    except ml.LedgerError as error:
+        return type(error), error.code
+    return None
+
+
+def test_bad_argument_of_any_verb_has_the_librarys_outcome(ledger, service, api_key):
+    unlike = {"close", "on_compensation", "import_file", "register_key"}
+    differences, compared = [], 0
+    with ml.connect(service.url, token=api_key) as remote:
+        for pair in ((ledger, remote), (ledger.session("alice"), remote.session("alice"))):
+            for name in sorted(verbs(type(pair[0])).keys() - EMBEDDED_ONLY - unlike):
+                if not callable(verb := getattr(pair[0], name)):
+                    continue
+                parameters = inspect.signature(verb).parameters
+                needed = {n: GOOD.get(n, n) for n, p in parameters.items() if p.default is p.empty}
+                for parameter in parameters.keys() - {"progress"}:
+                    for value in BAD:
+                        given = needed | {parameter: value}
+                        theirs, ours = (
+                            outcome(lambda: getattr(side, name)(**given))  # noqa: B023
+                            for side in pair
+                        )
+                        compared += 1
+                        if parameter == "principal" and value is not None:
+                            theirs = ml.InvalidInputError, "principal_from_token"
+                        if ours != theirs:
+                            differences.append((name, parameter, value, theirs, ours))
+    assert (differences, compared > 1000) == ([], True)
