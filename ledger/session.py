@@ -174,6 +174,7 @@ class Session(MemoryVerbs):
     ) -> Decision:
         """Records the outside system's answer as an event, by default from `tool:ACTION`."""
         answer, succeeded = outcome.parse_evidence(evidence), inputs.flag(succeeded, "succeeded")
+        source = None if source is None else parse_source(source)
         decision = self._advance(
             "complete",
             decision_id,

@@ -1,5 +1,6 @@
 """The ledger of one tenant, behind a server."""
 
+import io
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -185,7 +186,7 @@ class RemoteLedger:
 
     def import_file(
         self,
-        path: str | os.PathLike[str],
+        path: str | os.PathLike[str] | io.BytesIO,
         *,
         user: str = "default",
         source: str = "external:import",
@@ -304,14 +305,20 @@ def _require_none(principal: object) -> None:
         )
 
 
-def _read_lines(path: object) -> str:
+def _read_bytes(path: object) -> bytes:
+    if isinstance(path, io.BytesIO):
+        return path.getvalue()
     if not isinstance(path, str | os.PathLike):
         raise InvalidInputError("path must be the path of a JSON Lines file")
     try:
         with Path(path).open("rb") as file:
-            data = file.read(_MAX_IMPORT_BYTES + 1)
+            return file.read(_MAX_IMPORT_BYTES + 1)
     except OSError as error:
         raise InvalidInputError(f"{path} cannot be read: {error.strerror}") from None
+
+
+def _read_lines(path: object) -> str:
+    data = _read_bytes(path)
     if len(data) > _MAX_IMPORT_BYTES:
         raise InvalidInputError(
             "The file is over the limit of 16 MiB for an import through a server. Split it.",

@@ -1,5 +1,6 @@
 """Options, TLS, signing, and the verbs that the contract suite does not reach."""
 
+import io
 import ipaddress
 import json
 import os
@@ -137,7 +138,7 @@ def test_transaction_is_resumed_by_another_client(service, api_key, remote):
 def test_file_is_imported_once(remote, tmp_path, encoding):
     file = tmp_path / "rows.jsonl"
     file.write_text(json.dumps({"text": "Café"}, ensure_ascii=False) + "\n", encoding)
-    assert [remote.import_file(file).imported for _ in range(2)] == [1, 0]
+    assert [remote.import_file(f).imported for f in (file, io.BytesIO(file.read_bytes()))] == [1, 0]
     assert [memory.text for memory in remote.session("default").memories()] == ["Café"]
 
 

@@ -84,7 +84,7 @@ def test_bad_argument_of_any_verb_has_the_librarys_outcome(ledger, service, api_
                     continue
                 parameters = inspect.signature(verb).parameters
                 needed = {n: GOOD.get(n, n) for n, p in parameters.items() if p.default is p.empty}
-                for parameter in parameters.keys() - {"progress"}:
+                for parameter in parameters.keys() - {"progress", "principal"}:
                     for value in BAD:
                         given = needed | {parameter: value}
                         theirs, ours = (
@@ -92,8 +92,20 @@ def test_bad_argument_of_any_verb_has_the_librarys_outcome(ledger, service, api_
                             for side in pair
                         )
                         compared += 1
-                        if parameter == "principal" and value is not None:
-                            theirs = ml.InvalidInputError, "principal_from_token"
                         if ours != theirs:
                             differences.append((name, parameter, value, theirs, ours))
-    assert (differences, compared > 1000) == ([], True)
+    assert not differences, "\n".join(map(ascii, differences))
+    assert compared > 900
+
+
+def test_principal_is_never_ignored(remote, proxy, tmp_path):
+    (tmp_path / "rows").touch()
+    bot = ml.Principal("bot")
+    good = {"index": 0, "new": bot, "path": tmp_path / "rows"}
+    for name, verb in verbs(ml.RemoteLedger).items():
+        if callable(verb) and "principal" in inspect.signature(verb).parameters:
+            parameters = inspect.signature(getattr(remote, name)).parameters
+            needed = {n: good.get(n, n) for n, p in parameters.items() if p.default is p.empty}
+            with pytest.raises(ml.InvalidInputError, match="token decides"):
+                verb(remote, **needed, principal=bot)
+    assert proxy.requests == []
