@@ -23,7 +23,7 @@ from .state.view import View
 from .verbs import MemoryVerbs
 from .writes.draft import Draft, check_draft
 from .writes.settling import settle
-from .writes.staging import own_content, restage, stage
+from .writes.staging import own_content, repeating, restage, stage
 from .writes.workspace import Workspace, transaction_closed
 from .writes.writer import Writer
 
@@ -142,7 +142,8 @@ class Transaction(MemoryVerbs):
             return memory
         staged = stage(writer, draft)
         record = settle(writer, staged)
-        work.add(staged)
+        # A repeat is a copy too: if what it repeats is erased, it must not take its place.
+        work.add(staged if record.id == staged.key.id else repeating(staged, record))
         return writer.serve([record], staging=True)[0]
 
     def _decide(self, writer: Writer) -> Callable[[], list[Memory]]:

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ..beliefs.conflicts import wording
+from ..beliefs.exposure import Exposure
 from ..beliefs.states import REAFFIRMED, Belief
-from ..beliefs.trust import trust_for, trust_of_source
+from ..beliefs.trust import has_unlisted_origin, trust_for
 from ..beliefs.values import holds
 from ..model import State, Trust
 from ..recall.reader import Reader
@@ -20,7 +21,10 @@ OnlyUntrusted = Callable[[Argument, Sequence[Belief]], bool]
 class Inquiry:
     """Gathers the support of one request as it goes through the arguments."""
 
-    def __init__(self, reader: Reader, settings: Settings) -> None:
+    def __init__(
+        self, reader: Reader, settings: Settings, exposure: Exposure | None = None
+    ) -> None:
+        self._exposure = exposure
         self._reader = reader
         self._settings = settings
         self._user = reader.scopes.user.id if reader.scopes.user else None
@@ -78,13 +82,17 @@ class Inquiry:
             witnesses = self._witnesses(argument.value, [binding["memory"]])
         elif not binding and rule is not None and rule.sources and argument.present:
             witnesses = self._witnesses(argument.value, list(self._support))
+        exposure = self._exposure
+        firsthand = [
+            w for w in witnesses if not (exposure and exposure.prompted(argument.value, w))
+        ]
         facts = {
             "name": argument.name,
             "rule": argument.rule,
             "present": argument.present,
             "type": argument.type,
             "binding": binding,
-            "grounded": bool(witnesses),
+            "grounded": bool(firsthand),
             "origins": sorted(set(map(self._origin, witnesses))),
         }
         revealed = rule is not None and (rule.reveal or rule.one_of is not None)
@@ -129,9 +137,7 @@ class Inquiry:
             level = [b for b in found if b.standing in (State.ACTIVE, State.SUPERSEDED)]
 
     def _trust(self, belief: Belief) -> Trust:
-        """A tool that is no longer listed loses its standing at once."""
-        tools = self._settings.trusted_tools
-        if any(trust_of_source(origin, tools) is Trust.EXTERNAL for origin in belief.origins):
+        if has_unlisted_origin(belief, self._settings.trusted_tools):
             return Trust.EXTERNAL
         return trust_for(belief, self._user)
 

@@ -40,7 +40,8 @@ def own_decision(writer: Writer, id: str) -> Filed:
 
 
 def authorize(writer: Writer, request: Request) -> Filed:
-    exposure, inquiry = writer.exposure(), Inquiry(writer.reader, writer.rulebook.settings)
+    exposure = writer.exposure()
+    inquiry = Inquiry(writer.reader, writer.rulebook.settings, exposure)
     facts = inquiry.facts(
         request,
         exposure.saw_untrusted,

@@ -26,6 +26,8 @@ class _Gate(Protocol):
     def use(self) -> Callable[..., Any]: ...
     @property
     def complete(self) -> Callable[..., Any]: ...
+    @property
+    def get(self) -> Callable[..., Any]: ...
 
 
 def guard(
@@ -71,7 +73,8 @@ def guard(
             if inspect.iscoroutine(result):
                 result.close()
                 raise InvalidInputError("the tool returned a coroutine: define it with async def")
-            call.session.complete(decision.id, evidence=as_text(result), source=source)
+            done = call.session.complete(decision.id, evidence=as_text(result), source=source)
+            call.session.get(done.outcome, any_state=True)  # The model is about to see it.
             return result
 
         @functools.wraps(tool)
@@ -86,9 +89,10 @@ def guard(
                     decision = await _awaited(call.session.confirm, decision.id)
             await _awaited(call.session.use, _allowed(decision), name, call.arguments)
             result = await tool(*args, **kwargs)
-            await _awaited(
+            done = await _awaited(
                 call.session.complete, decision.id, evidence=as_text(result), source=source
             )
+            await _awaited(call.session.get, done.outcome, any_state=True)
             return result
 
         if inspect.iscoroutinefunction(tool):

@@ -64,5 +64,4 @@ def _answer(writer: Writer, filed: Filed, evidence: str | Memory, source: object
     )
     answer = write(writer, draft)
     writer.plan.link(filed.belief.record, ATTACHED, answer)
-    writer.serve([answer])
     return answer

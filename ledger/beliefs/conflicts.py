@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..model import State, Trust
 from ..text import fold
-from .lineage import order_of_values
+from .lineage import ParentsOf, order_of_values
 from .record import Content, Record
 from .states import Belief, EvidenceOrder, has_changed
 from .timeline import start_of
@@ -26,17 +26,19 @@ class Claim:
 
     content: Content
     parents: Sequence[Belief]
+    parents_of: ParentsOf
     entry: int
     dated: bool
     """Whether the caller gave `observed_at`."""
 
     def order(self, known: frozenset[str] = frozenset()) -> EvidenceOrder:
         """The age of the evidence for what it says, leaving aside values already known."""
-        index = self.content.evidence_index
-        order = self.content.observed_at, self.entry if index is None else index
-        if self.dated or len(self.parents) < 2 or self.content.source != "agent":
+        order = self.content.evidence_order(self.entry)
+        if self.dated or not self.parents or self.content.source != "agent":
             return order
-        return order_of_values(values(self.content.text) - known, self.parents, order)
+        return order_of_values(
+            values(self.content.text) - known, self.parents, self.parents_of, order
+        )
 
     @property
     def fresh_parent(self) -> str:
@@ -49,15 +51,15 @@ class Claim:
         # What is said just now is the newest, even if this host's clock is behind another's.
         if not self.dated and not self.parents:
             return False
-        known = values(rival.content.text) if len(self.parents) > 1 else frozenset()
+        known = values(rival.content.text) if self.parents else frozenset()
         return self.order(known) < rival.evidence_order
 
     def reaffirms(self, twin: Belief) -> int | None:
         """The time of its evidence, if that is newer and as good as the twin's own."""
         content = self.content
         as_good = set(content.origins) <= set(twin.origins)
-        if as_good and content.origins and (time := self.order()[0]) > twin.evidence_order[0]:
-            return time
+        if as_good and content.origins and (order := self.order()) > twin.evidence_order:
+            return order[0]
         return None
 
 

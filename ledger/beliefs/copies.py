@@ -23,30 +23,26 @@ _NOT_DISTINCTIVE = re.compile(
     re.VERBOSE,
 )
 # Sizes are in UTF-8 bytes: one for a Latin letter, three for a Chinese character.
-_SHORTEST_VALUE = 5
+_SHORTEST_VALUE, _SHORTEST_INNER_VALUE = 5, 8
 _SHORTEST_WHOLE_TEXT = 20
 _WINDOW = 44
 # Every fourth window is kept, so any shared run of 47 bytes is found. In a long text that would
 # take too much memory, and a run of 87 is needed.
 _STRIDE, _LONG_TEXT = 4, 16 << 10
+_LAST_ORIGINALS = 4
 
 
 class CopyIndex(Generic[_Holder]):
     """Maps each print, a value or a window of a passage, to the texts that hold it."""
 
     def __init__(self) -> None:
-        self.holders: dict[bytes, dict[object, _Holder]] = {}
+        self.holders: dict[bytes, dict[object, list[_Holder]]] = {}
         self._lengths: dict[bytes, set[int]] = {}
 
-    def add(self, text: str, label: object, holder: _Holder) -> None:
-        """Of the holders with one label, a print keeps the first, so that a write's edges do not
-        grow with the session."""
-        letters = b"".join(_pieces(text))
-        wholes = [
-            b"".join(_pieces(value))
-            for value in values(text)
-            if not _NOT_DISTINCTIVE.fullmatch(value) or _is_code(value)
-        ]
+    def add(self, text: str, label: object, holder: _Holder, *, original: bool) -> None:
+        """Of the holders with one label, a print keeps the first and the last few originals, so
+        that a write's edges do not grow with the session."""
+        letters, wholes = letters_of(text), _distinctive(text)
         if _SHORTEST_WHOLE_TEXT <= len(letters) < _WINDOW + _STRIDE:
             wholes.append(letters)
         prints = [whole for whole in wholes if len(whole) >= _SHORTEST_VALUE]
@@ -54,8 +50,14 @@ class CopyIndex(Generic[_Holder]):
             self._lengths.setdefault(whole[:_SHORTEST_VALUE], set()).add(len(whole))
         stride = _STRIDE if len(letters) < _LONG_TEXT else _WINDOW
         prints += _windows(letters, stride)
-        for each in prints:
-            self.holders.setdefault(each, {}).setdefault(label, holder)
+        for each in set(prints):
+            alike = self.holders.setdefault(each, {}).setdefault(label, [])
+            if original or not alike:
+                alike.append(holder)
+                del alike[1:-_LAST_ORIGINALS]
+
+    def holders_of(self, known: bytes) -> list[_Holder]:
+        return [holder for alike in self.holders[known].values() for holder in alike]
 
     def prints_in(self, text: str) -> set[bytes]:
         """The known prints that this text holds. A value must begin and end where a word does."""
@@ -73,6 +75,20 @@ class CopyIndex(Generic[_Holder]):
                 if start + length in edges and letters[start : start + length] in self.holders:
                     found.add(letters[start : start + length])
         return found
+
+
+def letters_of(text: str) -> bytes:
+    return b"".join(_pieces(text))
+
+
+def long_values(text: str) -> list[bytes]:
+    """The values that are too long to stand inside another text by chance."""
+    return [value for value in _distinctive(text) if len(value) >= _SHORTEST_INNER_VALUE]
+
+
+def _distinctive(text: str) -> list[bytes]:
+    found = values(text)
+    return [letters_of(v) for v in found if not _NOT_DISTINCTIVE.fullmatch(v) or _is_code(v)]
 
 
 def _is_code(value: str) -> bool:

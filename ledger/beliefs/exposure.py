@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 from ..model import Scope, Sensitivity, Trust
-from .copies import CopyIndex
+from .copies import CopyIndex, letters_of, long_values
 from .record import Content
 from .states import Belief
-from .trust import is_hearsay
+from .trust import is_hearsay, is_wider
 from .values import holds
 
 
@@ -20,7 +20,8 @@ class Exposure:
         self.poisoned: str | None = None
         self.erased = False
         self._doubtful: list[Belief] = []
-        self._narrowest = Scope.TENANT
+        self._doubtful_letters: dict[str, bytes] = {}
+        self._audiences: set[tuple[Scope, str | None]] = set()
         self._readers: set[tuple[str, ...]] = set()
         self._sensitivity = Sensitivity.INTERNAL
         self._copies: CopyIndex[Belief] = CopyIndex()
@@ -36,7 +37,7 @@ class Exposure:
             self.untrusted = self.untrusted or belief.id
         if self._is_doubtful(belief):
             self._doubtful.append(belief)
-        self._narrowest = min(self._narrowest, content.applies_to)
+        self._audiences.add((content.applies_to, content.group))
         self._readers.update(content.readers)
         self._sensitivity = max(self._sensitivity, content.sensitivity)
 
@@ -51,7 +52,7 @@ class Exposure:
     def bars_publishing(self, content: Content) -> bool:
         """Whether something was seen that not every reader of this shared write may read."""
         return content.applies_to > Scope.USER and (
-            self._narrowest < content.applies_to
+            any(is_wider(content, *audience) for audience in self._audiences)
             or not self._readers.issubset(content.readers)
             or self._sensitivity > max(content.sensitivity, Sensitivity.INTERNAL)
         )
@@ -64,8 +65,32 @@ class Exposure:
         """What the text repeats that the session saw only in untrusted content."""
         if not self._doubtful:
             return []
-        echoes = [h for h in self._holders(text, ()) if all(map(self._is_doubtful, h))]
+        found = self._holders(text, ())
+        # Whoever plants a value chooses what stands around it, so look inside their words too.
+        for value in long_values(text):
+            if value not in self._copies.holders:
+                inside = [b for b in self._doubtful if value in self._letters(b)]
+                found.append(inside[:1])
+        echoes = [holders for holders in found if all(map(self._is_doubtful, holders))]
         return _distinct(belief for holders in echoes for belief in holders)
+
+    def _letters(self, belief: Belief) -> bytes:
+        if belief.id not in self._doubtful_letters:
+            self._doubtful_letters[belief.id] = letters_of(belief.content.text)
+        return self._doubtful_letters[belief.id]
+
+    def prompted(self, value: object, witness: Belief) -> bool:
+        """Whether a tool gave this value only after the session had met it in untrusted content.
+
+        A name is no distinctive value, so its echo cannot be told when it is written.
+        """
+        is_tools = witness.content.source.startswith("tool:") and not witness.vouched_for
+        if not (self._doubtful and is_tools and isinstance(value, str)):
+            return False
+        if not any(holds(belief.content.text, value) for belief in self._doubtful):
+            return False
+        first = next(b for b in self.sightings.values() if holds(b.content.text, value))
+        return self._is_doubtful(first) and first.record.entry <= witness.record.entry
 
     def saw_only_untrusted(self, value: object, trusted: Iterable[Belief]) -> bool:
         """`trusted` is further evidence, which the session need not have seen."""
@@ -83,13 +108,18 @@ class Exposure:
 
     def _holders(self, text: str, parents: Sequence[Belief]) -> list[list[Belief]]:
         for belief in self._unindexed:
-            self._copies.add(belief.content.text, _label(belief), belief)
+            self._copies.add(
+                belief.content.text,
+                _label(belief),
+                belief,
+                original=belief.content.source != "agent",
+            )
         self._unindexed = []
         prints = self._copies.prints_in(text)
         for parent in parents:
             if prints:
                 prints -= self._copies.prints_in(parent.content.text)
-        return [list(self._copies.holders[each].values()) for each in prints]
+        return [self._copies.holders_of(each) for each in prints]
 
 
 def _label(belief: Belief) -> object:

@@ -1,14 +1,16 @@
 """What a new memory inherits from the memories that it came from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from ..model import Kind, Trust
 from .record import Content, Remark
-from .states import Belief, EvidenceOrder
+from .states import REAFFIRMED, Belief, EvidenceOrder
 from .values import values
+
+ParentsOf = Callable[[Belief], Sequence[Belief]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,16 +68,36 @@ def _inherit_times(
 
 
 def order_of_values(
-    wanted: Iterable[str], parents: Sequence[Belief], latest: EvidenceOrder
+    wanted: Iterable[str], parents: Sequence[Belief], parents_of: ParentsOf, latest: EvidenceOrder
 ) -> EvidenceOrder:
-    """When all these values had last been seen. Citing a fresh, unrelated parent beside the old
-    one that holds them does not make them fresh."""
-    unplaced = set(wanted)
-    for parent in sorted(parents, key=lambda parent: parent.evidence_order, reverse=True):
-        if unplaced and (held := unplaced & values(parent.content.text)):
-            unplaced -= held
-            latest = min(latest, parent.evidence_order)
-    return latest
+    """When all these values had last been seen. Citing something fresh and unrelated beside the
+    old evidence that holds them, here or in a summary between, does not make them fresh."""
+    newest: dict[str, EvidenceOrder] = {}
+    held: dict[str, frozenset[str]] = {}
+
+    def holders(
+        beliefs: Sequence[Belief], among: frozenset[str]
+    ) -> list[tuple[Belief, frozenset[str]]]:
+        for belief in beliefs:
+            if belief.id not in held:
+                held[belief.id] = values(belief.content.text)
+        return [(b, shared) for b in beliefs if (shared := among & held[b.id])]
+
+    waiting = holders(parents, frozenset(wanted))
+    met = set()
+    while waiting:
+        belief, own = waiting.pop()
+        if (belief.id, own) in met:
+            continue
+        met.add((belief.id, own))
+        content = belief.content
+        if content.source == "agent" and content.evidence_index and not belief.find(REAFFIRMED):
+            above = holders(parents_of(belief), own)
+            waiting += above
+            own = own.difference(*(shared for _, shared in above))
+        for value in own:
+            newest[value] = max(belief.evidence_order, newest.get(value, belief.evidence_order))
+    return min([latest, *newest.values()])
 
 
 def _earliest(times: Sequence[int | None]) -> int | None:

@@ -69,6 +69,8 @@ class Content(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     replaces: str | None = None
     """The memory that it was written to correct or renew."""
     rule: Rule | None = None
+    written_at: int | None = None
+    """Only if `observed_at` ran ahead of the clock, which must not outrank what is said next."""
     evidence_index: int | None = None
     """The entry that brought its newest evidence, if not its own. Orders equal `observed_at`."""
     valid_from: int | None = None
@@ -78,6 +80,10 @@ class Content(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     import_digest: str = ""
     data: dict[str, Any] = {}
     """The body of one of the ledger's own records."""
+
+    def evidence_order(self, entry: int) -> tuple[int, int]:
+        index = entry if self.evidence_index is None else self.evidence_index
+        return self.written_at or self.observed_at, index
 
 
 class Move(NamedTuple):

@@ -104,7 +104,6 @@ def weigh(record: Record, moves: Sequence[Move], moment: int, now: int) -> Belie
     content, standing = record.content, standing_of(moves, moment)
     if content is None or standing is State.ERASED or standing is State.STAGED:
         return None
-    index = record.entry if content.evidence_index is None else content.evidence_index
     belief = Belief(
         record,
         content,
@@ -113,7 +112,7 @@ def weigh(record: Record, moves: Sequence[Move], moment: int, now: int) -> Belie
         standing,
         content.trust,
         content.origins,
-        (content.observed_at, index),
+        content.evidence_order(record.entry),
         content.valid_until,
     )
     for move in moves[1:]:

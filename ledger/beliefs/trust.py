@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from ..model import Trust
+from ..model import Scope, Trust
 from ..principal import Principal
 from .record import Content
 from .states import Belief
@@ -21,9 +21,27 @@ def may_read(principal: Principal, content: Content) -> bool:
     )
 
 
+def is_wider(content: Content, scope: Scope, group: str | None) -> bool:
+    """Whether it would reach someone whom a memory in that scope, and that group, does not."""
+    if content.applies_to is Scope.GROUP and scope is Scope.GROUP:
+        return content.group != group
+    return content.applies_to > max(scope, Scope.USER)
+
+
+def has_unlisted_origin(belief: Belief, trusted_tools: Collection[str]) -> bool:
+    """A tool that is no longer listed loses its standing at once."""
+    return belief.trust > Trust.EXTERNAL and any(
+        trust_of_source(origin, trusted_tools) is Trust.EXTERNAL for origin in belief.origins
+    )
+
+
+def is_anothers_word(origins: Collection[str], user: str | None) -> bool:
+    return any(origin.startswith("user:") and origin != f"user:{user}" for origin in origins)
+
+
 def is_hearsay(belief: Belief, user: str | None) -> bool:
     """Whether, for the user with this pseudonym, it rests on another person's word."""
-    if any(origin.startswith("user:") and origin != f"user:{user}" for origin in belief.origins):
+    if is_anothers_word(belief.origins, user):
         return True
     return belief.trust is Trust.AGENT and belief.content.writer != user
 

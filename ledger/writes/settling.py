@@ -8,10 +8,10 @@ from ..beliefs import conflicts
 from ..beliefs.cascade import state_under
 from ..beliefs.conflicts import Claim, Outcome
 from ..beliefs.record import Content, Record
-from ..beliefs.states import DECLASSIFIED, REAFFIRMED, REBUILD, RENEWED, Belief
-from ..beliefs.trust import may_read
+from ..beliefs.states import APPROVED, DECLASSIFIED, REAFFIRMED, REBUILD, RENEWED, Belief
+from ..beliefs.trust import has_unlisted_origin, is_anothers_word, may_read
 from ..errors import ConflictError
-from ..model import Kind, State
+from ..model import Kind, Scope, State, Trust
 from ..state.chain import COPIED, DERIVED
 from ..store.sightings import WROTE
 from .consequences import taint, take_over
@@ -34,14 +34,19 @@ def settle(writer: Writer, staged: Staged) -> Record:
     copied = _copied(writer, content)
     versions = _versions(writer, staged)
     poison = staged.poison or next((b.id for b in (*parents, *copied) if b.poisoned), None)
-    claim = Claim(content, parents, plan.tip.size, dated=staged.draft.observed_at is not None)
+
+    def parents_of(belief: Belief) -> list[Belief]:
+        return plan.beliefs(plan.follow(belief.content.derived_from))
+
+    claim = Claim(
+        content, parents, parents_of, plan.tip.size, dated=staged.draft.observed_at is not None
+    )
     obstacle = _obstacle(staged, parents, copied)
 
     if twin := _twin(writer, staged, versions, State.ACTIVE, poison):
         if content.key and not (obstacle or poison) and content.trust >= twin.trust:
             plan.pending.stated.add((staged.chain, content.key))
-            if time := claim.reaffirms(twin):
-                plan.mark(twin.record, REAFFIRMED, other=claim.fresh_parent, at=time)
+            _restate(writer, claim, twin)
         return twin.record
     outcome = obstacle or _contest(writer, staged, claim, versions, poison)
     if outcome.state is State.CANDIDATE and (
@@ -59,8 +64,8 @@ def settle(writer: Writer, staged: Staged) -> Record:
     for edge, sources in ((DERIVED, parents), (COPIED, copied)):
         for source in sources:
             plan.link(source.record, edge, record)
-    for source in _staged_elsewhere(writer, content, copied):
-        plan.link(source, COPIED, record)
+    for unborn in _staged_elsewhere(writer, content, copied):
+        plan.link(unborn, COPIED, record)
     if staged.draft.vector is not None:
         plan.pending.vectors[record.id] = staged.draft.vector
     if staged.draft.declassify:
@@ -71,6 +76,18 @@ def settle(writer: Writer, staged: Staged) -> Record:
     if writer.seen and content.source == "agent":
         writer.seen.see(plan.beliefs([record])[0], WROTE)
     return record
+
+
+def _restate(writer: Writer, claim: Claim, twin: Belief) -> None:
+    """Rule 2 returns the twin, but what the repeat proves must not be lost."""
+    content, own = claim.content, (f"user:{writer.user.id}",)
+    by_user = content.source == "user" and content.trust is Trust.USER and content.origins == own
+    secondhand = twin.content.source == "agent" or twin.origins != own
+    if by_user and secondhand and content.applies_to <= Scope.USER and not twin.vouched_for:
+        writer.plan.mark(twin.record, APPROVED, "approved_by_user", writer.user.id)
+        twin = writer.plan.beliefs([twin.record])[0]
+    if time := claim.reaffirms(twin):
+        writer.plan.mark(twin.record, REAFFIRMED, other=claim.fresh_parent, at=time)
 
 
 def _copied(writer: Writer, content: Content) -> list[Belief]:
@@ -119,7 +136,7 @@ def _twin(
         return None
     # Recalled text that is fed back adds nothing, wherever and as whatever it was recalled.
     echo = draft.source == "agent" and not (draft.key or draft.derived_from or draft.replaces)
-    others = versions
+    others, tools = versions, writer.rulebook.settings.trusted_tools
     if not (draft.key or draft.replaces):
         chains = writer.scopes.chains
         wider = [chain for scope, chain in chains.items() if echo and scope > content.applies_to]
@@ -132,6 +149,7 @@ def _twin(
             and (echo or other.content.kind == content.kind)
             and (poison or not other.poisoned)
             and may_read(writer.principal, other.content)
+            and (content.source == "agent" or not has_unlisted_origin(other, tools))
             and conflicts.says_the_same(other, content)
         ):
             return other
@@ -151,6 +169,10 @@ def _contest(
         return Outcome(State.CANDIDATE, "lower_trust", contested[-1].id)
     if poison and (clean := [other for other in rivals + shadowed if not other.poisoned]):
         return Outcome(State.CANDIDATE, "tainted_rival", clean[0].id)
+    if content.applies_to <= Scope.USER and is_anothers_word(content.origins, writer.user.id):
+        for rival in rivals:
+            if rival.trust is Trust.TOOL and not is_anothers_word(rival.origins, writer.user.id):
+                return Outcome(State.CANDIDATE, "other_origin", rival.id)
     return conflicts.judge(claim, rivals)
 
 

@@ -10,10 +10,10 @@ from ..access.signing import check_signature
 from ..actions.messages import describe
 from ..beliefs.exposure import Exposure
 from ..beliefs.lineage import Lineage, inherit
-from ..beliefs.record import Author, Content, Remark
+from ..beliefs.record import Author, Content, Record, Remark
 from ..beliefs.states import Belief
-from ..beliefs.trust import trust_of_source
-from ..errors import DeniedError
+from ..beliefs.trust import is_wider, trust_of_source
+from ..errors import ConflictError, DeniedError
 from ..keys.sealing import Key
 from ..model import Scope, Trust
 from ..principal import Principal
@@ -69,6 +69,14 @@ def stage_from(writer: Writer, draft: Draft, parents: Sequence[Belief]) -> Stage
     return Staged(draft, key, chain, content, objections, exposure.poisoned if by_agent else None)
 
 
+def repeating(staged: Staged, twin: Record) -> Staged:
+    content = staged.content
+    if content.source != "agent" or twin.id in (*content.derived_from, *content.copied_from):
+        return staged
+    copied_from = (*content.copied_from, twin.id)
+    return replace(staged, content=msgspec.structs.replace(content, copied_from=copied_from))
+
+
 def restage(writer: Writer, staged: Staged, became: dict[str, str]) -> Staged:
     """A staged write as things stand at commit. `became` maps the ids of earlier writes that
     turned out to repeat a memory to that memory's."""
@@ -83,7 +91,13 @@ def restage(writer: Writer, staged: Staged, became: dict[str, str]) -> Staged:
             derived_from=final(content.derived_from),
             copied_from=final(content.copied_from),
         )
-    poison = writer.exposure().poisoned if content.source == "agent" else None
+    exposure, by_agent = writer.exposure(), content.source == "agent"
+    if by_agent and exposure.erased:
+        raise ConflictError(
+            "A memory that this session saw was erased after this transaction's snapshot. Nothing "
+            "was written: clear the model's context, call reset_context() and begin again."
+        )
+    poison = exposure.poisoned if by_agent else None
     objections = _admit(writer.rulebook, writer.principal, content, staged.draft)
     return replace(staged, content=content, objections=objections, poison=staged.poison or poison)
 
@@ -103,7 +117,7 @@ def _lineage(content: Content, parents: Sequence[Belief], exposure: Exposure) ->
 def _require_no_wider(content: Content, lineage: Lineage, exposure: Exposure) -> None:
     advice = "or have a principal with the role declassifier pass declassify=True."
     for source in (*lineage.parents, *lineage.copied):
-        if content.applies_to > max(source.content.applies_to, Scope.USER):
+        if is_wider(content, source.content.applies_to, source.content.group):
             raise DeniedError(
                 f"This write comes from memory {source.id}, which fewer people may read. "
                 f"Write it in the same scope, {advice}",
@@ -151,6 +165,7 @@ def own_content(writer: Writer, draft: Draft, key: Key) -> Content:
         metadata=draft.metadata,
         derived_from=draft.derived_from,
         observed_at=writer.plan.now if draft.observed_at is None else draft.observed_at,
+        written_at=writer.plan.now if (draft.observed_at or 0) > writer.plan.now else None,
         valid_from=draft.valid_from,
         valid_until=draft.valid_until,
         expires_at=draft.expires_at,

@@ -182,8 +182,11 @@ class Driver:
         final = {id: id for id in self.model.entries}
         for entry, memory in zip(entries, memories, strict=True):
             final.setdefault(entry.id, memory.id)
-            if memory.id not in models[0].entries:
-                parents = tuple(dict.fromkeys(final.get(id, id) for id in entry.parents))
+            parents = tuple(dict.fromkeys(final.get(id, id) for id in entry.parents))
+            if memory.id in models[0].entries:
+                for model in models:
+                    model.restate(memory.id, replace(entry, parents=parents))
+            else:
                 new = replace(entry, id=memory.id, parents=parents, copied=memory.copied_from)
                 # What repeated a memory when it was staged may stand alone by now.
                 new.trust = TRUST[memory.trust]

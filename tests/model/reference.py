@@ -68,12 +68,13 @@ class Model:
         return {i: (self.state(i), e.trust) for i, e in self.entries.items() if not self.is_gone(i)}
 
     def below(self, ids, *, copies=True, spare=None):
-        """These and their descendants. Entries are in order of birth, so one pass is enough."""
-        reached = set(ids)
-        for entry in self.entries.values():
-            sources = entry.parents + (entry.copied if copies else ())
-            if any(id in reached and (id, entry.id) != spare for id in sources):
-                reached.add(entry.id)
+        """These and their descendants. A copy can be older than a source that was staged."""
+        reached, count = set(ids), 0
+        while count < (count := len(reached)):
+            for entry in self.entries.values():
+                sources = entry.parents + (entry.copied if copies else ())
+                if any(id in reached and (id, entry.id) != spare for id in sources):
+                    reached.add(entry.id)
         return reached
 
     def rivals(self, new):
@@ -109,7 +110,8 @@ class Model:
             return ["stale"]
         if any(self.state(id) != "active" for id in new.parents):
             return ["candidate"]
-        if any(self.state(id) in ("revoked", "restricted") for id in new.copied):
+        copied = self.entries.keys() & new.copied
+        if any(self.state(id) in ("revoked", "restricted") for id in copied):
             return ["candidate"]
         rivals = self.rivals(new)
         if any(rival.trust > new.trust for rival in rivals):
@@ -117,7 +119,7 @@ class Model:
         if rivals and (new.parents or new.source != "user"):
             return ["active", "candidate", "superseded"]
         # An expired source can still be repeated, and hides whether it was withdrawn.
-        return ["active", "candidate"] if any(map(self.is_gone, new.copied)) else ["active"]
+        return ["active", "candidate"] if any(map(self.is_gone, copied)) else ["active"]
 
     def add(self, new, birth):
         sources = {*new.parents, *new.copied, *new.saw} & self.entries.keys()
@@ -140,6 +142,13 @@ class Model:
             for id in self.below([rival.id], copies=False, spare=(rival.id, new.id)):
                 if self.entries[id].standing in ("active", "candidate"):
                     self.entries[id].standing = "stale"
+
+    def restate(self, id, new):
+        """What an agent wrote becomes the user's own word when they say the same."""
+        said = new.key and new.source == "user" and new.ceiling == USER
+        sound = all(self.state(p) == "active" and not self.entries[p].poisoned for p in new.parents)
+        if said and sound and self.entries[id].source == "agent" and self.state(id) == "active":
+            self.entries[id].approved = True
 
     def approve(self, id):
         entry = self.entries[id]
