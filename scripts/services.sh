@@ -57,7 +57,7 @@ start() {
     port=$(free_port)
     opa_address=127.0.0.1:$(free_port)
     password=$("$python" -c 'import secrets; print(secrets.token_hex(16))')
-    "$opa" run --server --addr "$opa_address" --skip-version-check --log-level error \
+    "$opa" run --server --addr "$opa_address" --skip-version-check --log-level error policies \
         </dev/null >"$services/opa.log" 2>&1 &
     touch "$settings"
     chmod 600 "$settings"
