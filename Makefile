@@ -8,7 +8,7 @@ OPA := $(OPA_PREFIX)/bin/opa
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/$(OPA_PREFIX)/bin:$(PATH)
 
 .PHONY: help venv demo test model-check model-walk lint opa policy policy-check install-check pins clean
-.PHONY: services services-stop opa-path
+.PHONY: services services-stop opa-path restart-load pgvector-recall
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -30,6 +30,12 @@ model-check: venv ## Hold 10,000 random traces against the model; ARGS="--seed 1
 
 model-walk: venv ## Hold every trace of four steps against the model; ARGS="--length 5" goes further
 	$(BIN)/python -m tests.model.walk $(ARGS)
+
+restart-load: venv ## 10,000 operations from 32 clients on 4 workers, while PostgreSQL restarts
+	@bash scripts/services.sh with $(BIN)/python -m benchmarks.restart_load $(ARGS)
+
+pgvector-recall: venv ## Recall of the pgvector index against exact search, on 100,000 memories
+	@bash scripts/services.sh with $(BIN)/python -m benchmarks.pgvector_recall $(ARGS)
 
 lint: venv ## Check style, formatting and types
 	$(BIN)/ruff check
