@@ -34,8 +34,8 @@ model-walk: venv ## Hold every trace of four steps against the model; ARGS="--le
 restart-load: venv ## 10,000 operations from 32 clients on 4 workers, while PostgreSQL restarts
 	@bash scripts/services.sh with $(BIN)/python -m benchmarks.restart_load $(ARGS)
 
-pgvector-recall: venv ## Recall of the pgvector index against exact search, on 100,000 memories
-	@bash scripts/services.sh with $(BIN)/python -m benchmarks.pgvector_recall $(ARGS)
+pgvector-recall: venv ## Recall of the pgvector index on 100,000 memories; ARGS is an empty database's URL
+	$(BIN)/python -m benchmarks.pgvector_recall $(ARGS)
 
 lint: venv ## Check style, formatting and types
 	$(BIN)/ruff check

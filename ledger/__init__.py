@@ -41,8 +41,8 @@ if TYPE_CHECKING:
         Trust,
         Verdict,
     )
-    from .opa import OpaServer
     from .moving import MovedTenant, migrate
+    from .opa import OpaServer
     from .principal import Principal
     from .results import (
         ConsistencyProof,
