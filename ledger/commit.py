@@ -57,6 +57,9 @@ def commit(
                     # 3. Judge. 4. Seal, chain, sign and write. 5. Flush, as the block ends.
                     result = decide(plan)
                     if not plan.pending.changes and not plan.detail:
+                        # This may be the retry of a request that failed at step 7.
+                        while anchored and not tenant.journal.anchor(plan.rows):
+                            pass
                         return result
                     appended = _append(tenant, plan, actor, operation)
             # 6. Only now may this process's readers see it.

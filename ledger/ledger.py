@@ -154,7 +154,7 @@ class Ledger:
     def add_principal(self, new: Principal, *, principal: Principal | None = None) -> str:
         """Registers a principal, and returns its API key. Only the key's hash is kept."""
         caller = principal_with(Right.ADMINISTER, principal)
-        add = partial(registry.add, tenant=self._tenant.name, new=new)
+        add = partial(registry.add, caller=caller, tenant=self._tenant.name, new=new)
         return commit(self._tenant, caller, "principal", add, anchored=True)
 
     def principals(self, *, principal: Principal | None = None) -> list[Registration]:

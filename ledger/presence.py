@@ -162,6 +162,7 @@ class Presence:
                     lambda: run(writer),
                     lambda result: _ids_in(result, seen.user),
                     lambda ids: recall(writer, [id for id in ids if id != seen.user.id]),
+                    user=seen.user,
                 )
                 # An unnamed session's rows serve only to trace poison to what its agent wrote.
                 if self.named or (seen.has_unstored_writes and len(seen.exposure.sightings) > 1):

@@ -214,7 +214,7 @@ class Session(MemoryVerbs):
             return lambda: writer.serve([record])[0]
 
         def recall(writer: Writer, ids: list[str]) -> Memory:
-            return writer.serve([writer.reader.get(ids[0], any_state=True).record])[0]
+            return writer.serve_again(ids)[0]
 
         return self._presence.commit(operation, right, decide, recall, anchored=anchored)
 

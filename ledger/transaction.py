@@ -18,6 +18,7 @@ from .model import Isolation, Memory, State, Trust
 from .presence import Presence
 from .recall.memories import to_memories
 from .recall.reader import Reader
+from .service.request import key_reused
 from .state.plan import Plan
 from .state.view import View
 from .verbs import MemoryVerbs
@@ -61,15 +62,12 @@ class Transaction(MemoryVerbs):
         with no_fork, self._work.lock:
             try:
                 memories = self._presence.commit(
-                    "write", Right.WRITE, self._decide, lambda w, ids: w.serve(w.plan.follow(ids))
+                    "write", Right.WRITE, self._decide, Writer.serve_again
                 )
-            except UnavailableError:
-                # A shared transaction is still in the store, so the commit can be tried again.
-                if self.id is None:
-                    self.abort()
-                raise
-            except BaseException:
-                self._abort_quietly()
+            except BaseException as error:
+                # A shared transaction is still in the store, and was not the fault.
+                if self.id is None or not _can_try_again(error):
+                    self._abort_quietly()
                 raise
             self._work.discard()
             self._has_ended = True
@@ -159,6 +157,12 @@ class Transaction(MemoryVerbs):
                 writer.seen.see(writer.plan.beliefs([record])[0], again=True)
             records.append(record)
         return lambda: writer.serve(records)
+
+
+def _can_try_again(error: BaseException) -> bool:
+    return isinstance(error, UnavailableError) or (
+        isinstance(error, LedgerError) and error.code == key_reused().code
+    )
 
 
 def _in_vain(writer: Writer, draft: Draft) -> Memory:

@@ -51,6 +51,7 @@ class AsyncLedger(Twin):
     policy = awaitable(RemoteLedger.policy)
     add_principal = awaitable(RemoteLedger.add_principal)
     principals = awaitable(RemoteLedger.principals)
+    reindex = awaitable(RemoteLedger.reindex)
     revoke_principal = awaitable(RemoteLedger.revoke_principal)
     register_key = awaitable(RemoteLedger.register_key)
     replay = awaitable(RemoteLedger.replay)
@@ -88,9 +89,6 @@ class AsyncLedger(Twin):
 
     async def authenticate(self, api_key: str) -> Principal:
         return await run(self._threads, lambda: self._embedded().authenticate(api_key))
-
-    async def reindex(self, *, principal: Principal | None = None) -> int:
-        return await run(self._threads, lambda: self._embedded().reindex(principal=principal))
 
     async def tidy(self) -> int:
         return await run(self._threads, lambda: self._embedded().tidy())

@@ -129,6 +129,10 @@ class RemoteLedger:
         """The policy in force."""
         return self._get("policy", principal).read(PolicyInfo)
 
+    def reindex(self, *, principal: Principal | None = None) -> int:
+        """Embeds every active memory afresh with the server's embedder, and returns how many."""
+        return self._change("reindex", {}, principal, slow=True).field("embedded", int)
+
     def add_principal(self, new: Principal, *, principal: Principal | None = None) -> str:
         """Registers a principal and returns its API key, which is never shown again."""
         if not isinstance(new, Principal):

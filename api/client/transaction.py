@@ -37,10 +37,10 @@ class RemoteTransaction(RemoteVerbs):
 
     def commit(self) -> list[Memory]:
         """Commits every write or none, and returns what each became, in order."""
-        try:
-            return self._post("transactions/commit", {}, changes=True).read(list[Memory])
-        finally:
-            self._is_open = False
+        # Whatever goes wrong, the server knows whether the transaction is still open.
+        memories = self._post("transactions/commit", {}, changes=True).read(list[Memory])
+        self._is_open = False
+        return memories
 
     def abort(self) -> None:
         self._abort(retry=True)

@@ -1,6 +1,7 @@
 """Registered principals and their API keys. Each change is logged; only a key's hash is kept."""
 
 import hashlib
+from typing import NoReturn
 
 import msgspec
 
@@ -11,6 +12,7 @@ from ..inputs import to_datetime
 from ..model import State
 from ..principal import DEFAULT_PRINCIPAL, Principal
 from ..results import Registration
+from ..service.idempotency import once
 from ..state.plan import Plan
 from ..state.view import View
 from .api_key import new_api_key
@@ -47,16 +49,31 @@ def _file(plan: Plan, principal: Principal, key_hash: str, added_at: int) -> Rec
     return plan.add(plan.keyring.new_key(), _CHAIN, content)
 
 
-def add(plan: Plan, tenant: str, new: object) -> str:
+def add(plan: Plan, caller: Principal, tenant: str, new: object) -> str:
     if not isinstance(new, Principal):
         raise InvalidInputError("new must be a Principal")
     check_principal(new)
+    for own, given in ((caller.users, new.users), (caller.groups, new.groups)):
+        if own is not None and (given is None or not given <= own):
+            raise DeniedError(
+                "This principal may not add one that acts for more users or groups than itself.",
+                code="user_not_allowed",
+            )
+    # A late repeat must not bring back a principal that has been revoked since.
+    return once(plan, caller, "principal", lambda: _add(plan, tenant, new), lambda _: (), _taken)
+
+
+def _taken(ids: object = ()) -> NoReturn:
+    raise ConflictError(
+        "That name is taken. A key is shown only once: to replace a lost one, revoke the "
+        "principal and add it again.",
+        code="principal_exists",
+    )
+
+
+def _add(plan: Plan, tenant: str, new: Principal) -> str:
     if new.name == DEFAULT_PRINCIPAL.name or _standing(plan, new.name):
-        raise ConflictError(
-            "That name is taken. A key is shown only once: to replace a lost one, revoke the "
-            "principal and add it again.",
-            code="principal_exists",
-        )
+        _taken()
     api_key = new_api_key(tenant)
     _file(plan, new, _hash(api_key), plan.now)
     return api_key

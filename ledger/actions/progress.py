@@ -111,7 +111,9 @@ def find_filed(view: View, principal: Principal | None, record: Record | None) -
         return None
     if principal is not None:
         acts_for_user = principal.users is None or belief.content.author.user in principal.users
-        if not (acts_for_user and may_read(principal, belief.content)):
+        group, groups = belief.content.group, principal.groups
+        acts_in_group = group is None or groups is None or group in groups
+        if not (acts_for_user and acts_in_group and may_read(principal, belief.content)):
             return None
     return Filed.of(belief)
 

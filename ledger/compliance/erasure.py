@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from dataclasses import replace
 
 from .. import inputs
 from ..actions.messages import describe
@@ -24,7 +25,10 @@ from .selection import Selection, Selector, select
 
 def preview(tenant: Tenant, principal: Principal, selector: Selector) -> ErasurePreview:
     with tenant.reading() as view:
-        return _permitted(tenant, view, principal, selector, None).preview
+        found = _permitted(tenant, view, principal, selector, None).preview
+    users = principal.users
+    known = [name for name in found.other_subjects if users is None or name in users]
+    return replace(found, other_subjects=tuple(known))
 
 
 def erase(
@@ -104,8 +108,8 @@ def _permitted(
         _ask_policy(tenant, view, principal, selector, ground, {})
         raise
     if users is not None and selector.memory is not None:
-        [target] = view.authors([b for b in selection.beliefs if b.id == selector.memory])
-        if target is None or target.user not in users:
+        authors = view.authors([b for b in selection.beliefs if b.id in selection.roots])
+        if any(author is None or author.user not in users for author in authors):
             raise _not_their_user()
     _ask_policy(tenant, view, principal, selector, ground, selection.preview.counts)
     return selection
@@ -144,6 +148,8 @@ def _not_covered(selection: Selection, *, indexed: bool) -> list[str]:
         "Memories that mention the erased content but are not linked to it by subject or lineage, "
         "including those that an agent wrote after reading it.",
     ]
+    if selection.pseudonyms:
+        limits.append("The person's id, if it stands in a principal's rights or in the settings.")
     if indexed:
         limits.append(
             "Rotated vectors and hashed terms of the pgvector index, in the database's backups, "

@@ -25,6 +25,8 @@ class Selector:
 @dataclass(frozen=True, slots=True)
 class Selection:
     beliefs: list[Belief]
+    roots: frozenset[str]
+    """The ids that were asked for, as against their descendants."""
     pseudonyms: tuple[str, ...]
     evidence_left: int
     """How many declared parents of the selected memories are not selected."""
@@ -62,7 +64,8 @@ def select(view: View, selector: Selector) -> Selection:
         other_subjects=tuple(sorted(people)),
         digest=hashlib.sha256(" ".join(sorted(ids)).encode()).hexdigest(),
     )
-    return Selection(beliefs, (pseudonym.id,) if pseudonym else (), len(parents), preview)
+    asked = frozenset(root.id for root in roots)
+    return Selection(beliefs, asked, (pseudonym.id,) if pseudonym else (), len(parents), preview)
 
 
 def _subject_roots(view: View, pseudonym: str) -> list[Record]:

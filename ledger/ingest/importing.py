@@ -18,6 +18,7 @@ from ..model import Scope
 from ..principal import DEFAULT_PRINCIPAL, Caller, Principal, parse_source
 from ..results import ImportReport
 from ..rulebook import Rulebook
+from ..service.idempotency import once
 from ..state.chain import ATTACHED
 from ..state.plan import Plan
 from ..state.scopes import scopes_of
@@ -68,11 +69,22 @@ def import_file(
         for batch in _batches(_with_digests(file.rows())):
             embedded = _with_vectors(tenant, batch, done)
             decide = partial(_import_batch, tenant, principal, session, embedded)
-            imported += commit(tenant, principal, "import", decide)
+            imported += len(
+                commit(tenant, principal, "import", partial(_once, principal, done, decide))
+            )
             done += len(batch)
             if progress:
                 progress("importing", done, total)
     return ImportReport(done, imported, done - imported)
+
+
+def _once(
+    principal: Principal, part: int, decide: Callable[[Plan], list[str]], plan: Plan
+) -> list[str]:
+    """Digests go when their rows are erased, so they cannot stop a retry from undoing that."""
+    return once(
+        plan, principal, "import", lambda: decide(plan), lambda ids: ids or None, list, part=part
+    )
 
 
 def _check(
@@ -145,8 +157,8 @@ def _with_vectors(tenant: Tenant, batch: list[Row], done: int) -> list[Row]:
 
 def _import_batch(
     tenant: Tenant, principal: Principal, session: str, batch: list[Row], plan: Plan
-) -> int:
-    rulebook, imported = tenant.rulebooks.in_force(plan), 0
+) -> list[str]:
+    rulebook, imported = tenant.rulebooks.in_force(plan), []
     for row in batch:
         caller = Caller(principal, row.user, row.session or session, row.agent)
         scopes = scopes_of(caller, plan.keyring.pseudonym(row.user), plan.keyring)
@@ -161,7 +173,7 @@ def _import_batch(
         fire_rules(writer)
         plan.pending.stated.clear()
         if record.id == staged.key.id:
-            imported += 1
+            imported.append(record.id)
         else:
             # Without a trace of this row, a rerun would put it over a newer version.
             trace = Content(kind="note", observed_at=plan.now, import_digest=digest)

@@ -8,10 +8,11 @@ import hmac
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+import msgspec
 from sqlalchemy import bindparam, delete, insert
 
 from ..commit import commit
-from ..errors import NotFoundError
+from ..keys.sealing import Key
 from ..principal import Principal
 from ..state.plan import Plan
 from ..state.view import View
@@ -19,7 +20,7 @@ from ..store.data import DataRows, of_tenant
 from ..store.database import Query
 from ..store.schema import requests
 from ..tenant import Tenant
-from .request import Request, current_request, key_reused
+from .request import Request, current_request, key_reused, result_gone
 
 _Result = TypeVar("_Result")
 _KEPT_MICROSECONDS = 24 * 3600 * 1_000_000
@@ -44,17 +45,24 @@ def once(
     recall: Callable[[list[str]], _Result],
     *,
     fingerprint: str | None = None,
+    user: Key | None = None,
+    part: int = 0,
 ) -> _Result:
     """Call in a write transaction. `note` gives the result's ids, or None if it is a refusal.
 
     Give `fingerprint` where the request names a person but the result has no key of its own.
+    `user` is the pseudonym of the session's user. `part` numbers the commits of one request.
     """
     request = current_request.get()
     if request is None:
         return run()
-    rows, tag = view.rows, view.keyring.naming.name("request", f"{principal.name}\0{request.key}")
-    keyed = fingerprint is None
-    request = Request(tag, f"{operation}\n{request.fingerprint if keyed else fingerprint}")
+    rows, keyed = view.rows, fingerprint is None
+    tag = view.keyring.naming.name("request", f"{part}\n{principal.name}\0{request.key}")
+    # The first result is handed back unchecked, so only to a caller with the same rights.
+    rights = principal.roles, principal.clearance, principal.users, principal.groups
+    asked = operation, rights, request.fingerprint if keyed else fingerprint
+    text = msgspec.json.encode(asked, order="sorted").decode()
+    request = Request(tag, user.name("request", text) if user else text)
     for expires_at, stored, proof in rows.connection.rows(_FIND, tenant=rows.tenant, tag=tag):
         if expires_at > view.now:
             ids = stored.split()
@@ -84,7 +92,7 @@ def commit_once(
 def _proof(view: View, request: Request, ids: Sequence[str], keyed: bool) -> bytes:
     key = view.key_of(ids[0]) if keyed and ids else view.keyring.naming
     if key is None:
-        raise NotFoundError("That request was carried out, and its result has since been erased.")
+        raise result_gone()
     return key.mac("\n".join(("memory-ledger/request/v1", *request, *ids)).encode())
 
 

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from typing import NamedTuple
 
 from .. import inputs
-from ..errors import InvalidInputError
+from ..errors import InvalidInputError, NotFoundError
 
 
 class Request(NamedTuple):
@@ -34,4 +34,11 @@ def key_reused() -> InvalidInputError:
     return InvalidInputError(
         "That idempotency key was used for another request. Use a new key for each.",
         code="idempotency_key_reused",
+    )
+
+
+def result_gone() -> NotFoundError:
+    return NotFoundError(
+        "That request was carried out, and its result has since been erased or has expired.",
+        code="result_gone",
     )

@@ -27,6 +27,8 @@ class SharedTransaction(Transaction):
     id: str
 
     def __init__(self, presence: Presence, id: str) -> None:
+        if "\0" in id:
+            raise transaction_closed()
         self.id = id
         self._presence = presence
         self._tenant = presence.tenant
@@ -129,7 +131,7 @@ class SharedTransaction(Transaction):
             first, id = self._results[request.key]
             if first != request:
                 raise key_reused()
-            return writer.serve(plan.follow([id]), staging=True)[0]
+            return writer.serve_again([id], staging=True)[0]
         memory, write = super()._stage(writer, draft), None
         if not work.doomed:
             staged = work.writes[-1]

@@ -161,6 +161,7 @@ class View:
     def locate(self, ids: Sequence[str]) -> dict[str, Record]:
         """Finds records in whichever chains they lie. Unknown ids are left out."""
         found = {}
+        ids = [id for id in ids if "\0" not in id]  # PostgreSQL would refuse it.
         for id, chain in (self.rows.chains_of(ids) if ids else {}).items():
             record = self.chain(chain).by_id.get(id)
             if record is not None:

@@ -6,7 +6,7 @@ from typing import Any
 from .. import inputs
 from ..errors import DeniedError, InvalidInputError
 from ..model import Kind, Rule, Scope, Sensitivity
-from ..principal import Caller, parse_source, require_source
+from ..principal import Caller, Principal, parse_source, require_source
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -114,9 +114,27 @@ def check_draft(draft: Draft, caller: Caller, now: int) -> None:
     scope = draft.applies_to
     if scope in (Scope.TASK, Scope.AGENT, Scope.GROUP) and getattr(caller, scope) is None:
         raise InvalidInputError(f'applies_to="{scope}" needs a session opened with {scope}=...')
+    _require_within_reach(draft, caller.principal)
     latest = now + inputs.MAX_CLOCK_SKEW_SECONDS * 1_000_000
     if draft.observed_at is not None and draft.observed_at > latest:
         raise InvalidInputError(
             "observed_at lies in the future. It is the time of the evidence; "
             "use valid_from for what will become true."
+        )
+
+
+def _require_within_reach(draft: Draft, principal: Principal) -> None:
+    """A principal that acts for some users must not write for, or speak as, the others."""
+    users = principal.users
+    if users is None:
+        return
+    if draft.applies_to is Scope.TENANT:
+        raise DeniedError(
+            "This principal acts for some users only, so it may not write for the whole tenant.",
+            code="user_not_allowed",
+        )
+    if draft.applies_to is Scope.GROUP and draft.speaker and draft.speaker not in users:
+        raise DeniedError(
+            "This principal may not speak for that person in a group. Add them to its `users`.",
+            code="user_not_allowed",
         )

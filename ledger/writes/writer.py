@@ -7,11 +7,12 @@ from ..beliefs.exposure import Exposure
 from ..beliefs.record import Record
 from ..beliefs.states import Belief
 from ..keys.sealing import Key
-from ..model import Memory
+from ..model import Memory, State
 from ..principal import Principal
 from ..recall.memories import to_memories
 from ..recall.reader import Reader
 from ..rulebook import Rulebook
+from ..service.request import result_gone
 from ..state.plan import Plan
 from ..state.scopes import Scopes
 from ..state.seen import Seen
@@ -46,6 +47,14 @@ class Writer:
             self.exposure()
             for belief in beliefs:
                 self.seen.see(belief)
+
+    def serve_again(self, ids: Sequence[str], *, staging: bool = False) -> list[Memory]:
+        """The results of a request that is being repeated."""
+        records = self.plan.follow(ids)
+        beliefs = self.plan.beliefs(records)
+        if len(beliefs) < len(ids) or any(belief.state is State.EXPIRED for belief in beliefs):
+            raise result_gone()
+        return self.serve(records, staging=staging)
 
     def serve(self, records: Sequence[Record], *, staging: bool = False) -> list[Memory]:
         beliefs = self.plan.beliefs(records)

@@ -4,6 +4,7 @@ from memory_ledger import (
     ConflictError,
     DeniedError,
     InvalidInputError,
+    NotFoundError,
     Principal,
     public_key_of,
     sign_write,
@@ -81,3 +82,33 @@ def test_policy_can_require_a_signature(signer):
 def test_stolen_api_key_cannot_swap_the_signing_key(ledger, signer):
     with pytest.raises(ConflictError):
         ledger.register_key(public_key_of(bytes(32)), principal=APP)
+
+
+@pytest.mark.parametrize(
+    "write", [{"applies_to": "tenant"}, {"applies_to": "group", "speaker": "bob"}]
+)
+def test_principal_of_one_user_cannot_write_for_others(ledger, write):
+    with pytest.raises(DeniedError, match=r"some users only|that person"):
+        ledger.session("alice", group="g", principal=APP).remember("x", source="user", **write)
+
+
+def test_limited_admin_cannot_add_a_wider_principal(ledger):
+    admin = Principal("local", roles=["admin"], users=["alice"])
+    with pytest.raises(DeniedError):
+        ledger.add_principal(Principal("wide", roles=["agent"]), principal=admin)
+    assert ledger.authenticate(ledger.add_principal(APP, principal=admin)) == APP
+
+
+def test_limited_officer_neither_erases_nor_learns_of_other_users(ledger):
+    officer = Principal("local", roles=["privacy_officer"], users=["alice"])
+    said = ledger.session("bob", group="g").record("Hi", source="user", applies_to="group")
+    note = ledger.session("alice", group="g").remember("Bob came", derived_from=[said.id])
+    with pytest.raises(DeniedError):
+        ledger.erase(memory=note.id, sources=True, principal=officer)
+    assert ledger.preview_erase(subject="alice", principal=officer).other_subjects == ()
+
+
+def test_decision_made_in_a_group_is_hidden_from_outsiders(ledger):
+    decision = ledger.session("alice", group="board").authorize("pay", {"to": "secret"})
+    with pytest.raises(NotFoundError):
+        ledger.replay(decision.id, principal=Principal("a", roles=["auditor"], groups=["sales"]))

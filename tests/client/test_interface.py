@@ -8,7 +8,7 @@ import pytest
 
 import memory_ledger as ml
 
-EMBEDDED_ONLY = {"open", "authenticate", "reindex", "tidy"}
+EMBEDDED_ONLY = {"open", "authenticate", "tidy"}
 TWINS = [
     (ml.Ledger, ml.RemoteLedger),
     (ml.Session, ml.RemoteSession),

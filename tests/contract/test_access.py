@@ -76,7 +76,9 @@ def test_interleaved_tenants_never_cross(open_ledger):
 
     def write(n):
         session = (one, two)[n % 2].session("alice", id="s")
-        return session.remember(f"note {n}", key=f"k{n}", applies_to="tenant" if n < 2 else "user")
+        return session.remember(
+            f"note {n}", key=f"k{n}", source="user", applies_to="tenant" if n < 2 else "user"
+        )
 
     with ThreadPoolExecutor(4) as pool:
         written = list(pool.map(write, range(20)))

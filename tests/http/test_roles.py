@@ -170,6 +170,8 @@ TABLE = {
         lambda s: {"name": unique("joiner"), "roles": ["agent"]},
     ),
     "POST /v1/principals/revoke": ("admin", 204, 404, lambda s: {"name": s.principal()}),
+    # This server has no embedder, which only one who has the right is told.
+    "POST /v1/reindex": ("admin", 422, 422, lambda s: {}),
     "GET /v1/me": (ANYONE, 200, 200, None),
     "PUT /v1/me/key": (ANYONE, 204, 204, lambda s: {"public_key": public_key_of(bytes(32))}),
     "GET /metrics": (OVERSEERS, 200, 200, None),

@@ -292,6 +292,7 @@ class Driver:
                 old, parents = self.model.entries[id], memory.derived_from
                 end = min((self.model.entries[p].expires for p in parents), default=math.inf)
                 entry = Entry(old.value, "agent", old.key, parents, end, renews=id)
+                self.seen[chat].setdefault(id, old)  # Renewing repeats its text.
                 self._label(chat, entry, memory, self.model)
                 self._land(chat, [entry], [memory])
 

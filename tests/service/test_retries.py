@@ -1,6 +1,15 @@
+import io
+
 import pytest
 
-from memory_ledger import DeniedError, InvalidInputError, NotFoundError, Principal, idempotency_key
+from memory_ledger import (
+    ConflictError,
+    DeniedError,
+    InvalidInputError,
+    NotFoundError,
+    Principal,
+    idempotency_key,
+)
 
 
 def twice(call, key="k"):
@@ -101,3 +110,33 @@ def test_copy_of_a_staged_write_is_erased_with_it(ledger):
         source = tx.record("Reference AC48213", source="user")
         chat.remember("Use AC48213")
     assert ledger.erase(memory=source.id).erased == 2
+
+
+def test_repeated_import_does_not_undo_an_erasure(ledger):
+    def load():
+        return ledger.import_file(io.BytesIO(b'{"text": "secret"}\n'), user="erin")
+
+    assert [report.imported for report in twice(load)] == [1, 1]
+    ledger.erase(subject="erin")
+    with pytest.raises(NotFoundError):
+        twice(load)
+    assert list(ledger.session("erin").memories()) == []
+
+
+def test_repeat_does_not_bring_back_a_revoked_principal(ledger):
+    with idempotency_key("k", b""):
+        ledger.add_principal(Principal("bot", roles=["agent"]))
+    ledger.revoke_principal("bot")
+    with pytest.raises(ConflictError), idempotency_key("k", b""):
+        ledger.add_principal(Principal("bot", roles=["agent"]))
+
+
+def test_own_write_is_given_again_only_under_the_same_rights(ledger):
+    def write(clearance):
+        session = ledger.session("alice", principal=Principal("app", clearance=clearance))
+        return session.record("hidden", source="agent", sensitivity="secret")
+
+    first, second = twice(lambda: write("internal"))
+    assert first == second
+    with pytest.raises(InvalidInputError, match="another request"):
+        twice(lambda: write("public"))

@@ -55,6 +55,10 @@ class KeyRequest(Model):
     public_key: str
 
 
+class Reindexed(msgspec.Struct):
+    embedded: int
+
+
 class NewKey(msgspec.Struct):
     api_key: str
 
@@ -89,6 +93,12 @@ def import_memories(call: Call, body: ImportRequest) -> ImportReport:
     return call.ledger.import_file(
         content, user=body.user, source=body.source, principal=call.principal
     )
+
+
+@routes.read("POST /v1/reindex")
+def reindex(call: Call, body: Model) -> Reindexed:
+    """Embed every active memory afresh with the server's embedder. Safe to repeat."""
+    return Reindexed(call.ledger.reindex(principal=call.principal))
 
 
 @routes.read("GET /v1/principals")
