@@ -7,7 +7,7 @@ OPA_PREFIX := .tools/opa-$(OPA_VERSION)
 OPA := $(OPA_PREFIX)/bin/opa
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/$(OPA_PREFIX)/bin:$(PATH)
 
-.PHONY: help venv demo test model-check model-walk lint opa policy policy-check install-check pins clean
+.PHONY: help venv demo test test-full model-check model-walk lint opa policy policy-check install-check pins clean
 .PHONY: services services-stop opa-path restart-load pgvector-recall
 
 help: ## List the targets
@@ -18,6 +18,9 @@ demo: venv ## Run the demo
 
 test: venv ## Run the tests; ARGS goes to pytest
 	@bash scripts/services.sh with $(BIN)/pytest -n 2 $(ARGS)
+
+test-full: ## The same, with the slow cases too
+	MEMORY_LEDGER_TEST_FULL=1 $(MAKE) test
 
 services: ## Start PostgreSQL with pgvector, and OPA, on loopback (needs micromamba)
 	@bash scripts/services.sh start

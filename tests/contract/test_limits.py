@@ -1,6 +1,7 @@
 """Limits and refusals. No error may repeat memory text or a user id."""
 
 import logging
+import os
 from datetime import datetime, timedelta
 
 import pytest
@@ -109,7 +110,9 @@ def test_values_at_the_limits_round_trip(ledger, open_ledger, text, metadata):
     assert session.search(sized(16_384)) == []
 
 
-def test_transaction_takes_10000_writes_and_a_memory_1000_parents(alice):
+def test_transaction_takes_10000_writes_and_a_memory_1000_parents(alice, backend):
+    if backend == "client" and not os.environ.get("MEMORY_LEDGER_TEST_FULL"):
+        pytest.skip("10,000 requests take minutes; `make test-full` runs this")
     tx = alice.transaction()
     ids = [tx.record("tick", source="user").id for _ in range(9_999)]
     assert len(tx.remember("Summary", derived_from=ids[:1000]).derived_from) == 1000
