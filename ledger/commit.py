@@ -47,7 +47,7 @@ def commit(
         while True:
             # 1. Exclude other writers, and check that the log extends all that we know of it.
             with tenant.data.write(tenant.id) as connection:
-                plan = Plan(tenant.view(connection))
+                plan = Plan(tenant.locked_view(connection))
                 # 2. An erasure comes before anything else, whoever began it.
                 erasing = plan.tip.operation == ERASE
                 if erasing:
@@ -96,10 +96,12 @@ def _append(tenant: Tenant, plan: Plan, actor: str, operation: str) -> _Appended
         heads[planned.chain] = head.after(tip.size, change)
         changes.append(change)
 
+    root, map_nodes = tenant.heads.advance(plan.rows, tip.heads, heads)
     entry = Entry(
         index=tip.size,
         previous=tip.leaf.hex(),
         tree=tip.frontier.root().hex(),
+        heads=root.hex(),
         # Never before the last entry, so that a time maps to one log size.
         time=max(plan.now, tip.time),
         principal=actor,
@@ -113,7 +115,8 @@ def _append(tenant: Tenant, plan: Plan, actor: str, operation: str) -> _Appended
     body, signature = sign_entry(entry, tenant.keyring.signer)
     leaf = leaf_hash(body)
     frontier, nodes = tip.frontier.append(leaf)
-    plan.rows.append(EntryRow(tip.size, b"".join(nodes), signature, body), sealed, changes, heads)
+    row = EntryRow(tip.size, b"".join(nodes), signature, body)
+    plan.rows.append(row, sealed, changes, heads, map_nodes)
     tenant.vectors.store(plan)
     return _Appended(
         entry,

@@ -1,16 +1,19 @@
 """One tenant's open stores, and the views taken of them."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 from . import inputs
 from .actions.decision import Compensation
-from .errors import DeniedError
+from .errors import DeniedError, IntegrityError
 from .keys.keyring import Keyring
+from .log.entry import Head
 from .rulebook import Rulebooks
-from .state.journal import Journal
+from .state.heads import HeadMap
+from .state.journal import Journal, read_entry
 from .state.view import View
 from .store.data import DataRows
 from .store.database import Connection, Database
@@ -36,6 +39,7 @@ class Tenant:
         self.keyring = keyring
         self.recovering = options.recovering
         self.journal = Journal(keyring, options.cache_bytes, recovering=options.recovering)
+        self.heads = HeadMap()
         self.rulebooks = options.rulebooks
         self.vectors = options.vectors
         self.has_written = False
@@ -48,7 +52,27 @@ class Tenant:
 
     def view(self, connection: Connection, size: int | None = None) -> View:
         rows = DataRows(connection, self.id)
-        return View(rows, self.keyring, self.journal.tip(rows), self.now(), size)
+        read_head = partial(self._newest_head, rows)
+        return View(rows, self.keyring, self.journal.tip(rows), read_head, self.now(), size)
+
+    def locked_view(self, connection: Connection) -> View:
+        """Under the commit lock the tip cannot move, and an entry past it is not durable yet."""
+        rows = DataRows(connection, self.id)
+        tip = self.journal.tip(rows)
+        return View(rows, self.keyring, tip, partial(self.heads.head, rows, tip.heads), self.now())
+
+    def _newest_head(self, rows: DataRows, chain: str) -> Head:
+        """Not the head as of the view: a cached chain must miss no commit made since."""
+        tip = self.journal.newest(rows)
+        with suppress(IntegrityError):
+            return self.heads.head(rows, tip.heads, chain)
+        # A commit may have come between. In a snapshot, only tampering can make them differ.
+        with self.data.snapshot() as connection:
+            still = DataRows(connection, self.id)
+            self.journal.newest(still)
+            index, _ = still.last_entry() or (0, b"")
+            entry, _ = read_entry(still, self.keyring, index)
+            return self.heads.head(still, bytes.fromhex(entry.heads), chain)
 
     @contextmanager
     def reading(self, size: int | None = None) -> Iterator[View]:
@@ -59,7 +83,7 @@ class Tenant:
     def noting(self, *, durable: bool = False) -> Iterator[View]:
         """A write that is not in the log."""
         with self.data.write(self.id, durable=durable) as connection:
-            yield self.view(connection)
+            yield self.locked_view(connection)
 
     def anchor(self) -> None:
         """Makes a rollback to before this moment detectable."""

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from ..errors import IntegrityError
 from ..keys.keyring import Keyring
 from ..keys.sealing import Key
+from ..log import headmap
 from ..log.checkpoint import open_checkpoint
 from ..log.entry import Birth, Change, Entry, Head, open_entry
 from ..log.merkle import Frontier, leaf_hash
@@ -56,6 +57,7 @@ class _Audit:
         self._model: bytes | None = None
         self._expected: dict[int, list[tuple[str, bytes]]] = {}
         self._previous = b""
+        self._signed_heads = headmap.EMPTY
         self._size = 0
         self._changed_chains: set[str] = set()
         self.frontier = Frontier()
@@ -124,7 +126,7 @@ class _Audit:
         if entry.previous != self._previous.hex() or entry.tree != self.frontier.root().hex():
             self.fault("log_forked", f"Entry {index} does not follow the entry before it.", index)
             return None
-        self._previous = leaf_hash(row.body)
+        self._previous, self._signed_heads = leaf_hash(row.body), bytes.fromhex(entry.heads)
         self.frontier, nodes = self.frontier.append(self._previous)
         if b"".join(nodes) != row.nodes:
             self.fault("damaged_tree", f"The tree hashes of entry {index} were changed.", index)
@@ -235,6 +237,7 @@ class _Audit:
                 self.fault("erasure_undone", message, entry.index)
 
     def _check_heads(self) -> None:
+        buckets: dict[int, bytes] = {}
         for chain, changes in itertools.groupby(self._rows.all_changes(), lambda c: c[1].chain):
             if chain in self._changed_chains:
                 # Its rows are already named, and would put the blame on a sound entry.
@@ -247,9 +250,18 @@ class _Audit:
             except (TypeError, OverflowError):
                 continue  # Counted as a forged row.
             self.counts["heads"] += 1
-            if self._rows.head(chain) != head:
+            place = headmap.bucket_of(chain) if isinstance(chain, str) else 0
+            bucket = self._rows.bucket(place)
+            if place not in buckets:
+                buckets[place] = headmap.hash_bucket(bucket)
+            if bucket.get(chain) != head:
                 message = f"The head of the chain that entry {index} changed last is wrong."
                 self.fault("changed_head", message, index)
+        if not self.problems:
+            nodes = headmap.rehash({}, buckets)
+            root = headmap.hash_node(nodes.get(0, headmap.EMPTY_NODE))
+            if root != self._signed_heads or nodes != self._rows.map_nodes():
+                self.fault("changed_head", "The map of heads is not the one that the log signed.")
 
 
 def _batches(ids: list[str]) -> Iterator[list[str]]:

@@ -45,6 +45,8 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     """The leaf hash of the entry before, in hex."""
     tree: str
     """The root of the tree of all entries before, in hex."""
+    heads: str
+    """The root of the map of all heads once this entry's changes are made, in hex."""
     time: int
     principal: str
     operation: str

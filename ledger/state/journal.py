@@ -12,6 +12,7 @@ from ..forks import no_fork
 from ..keys.keyring import Keyring
 from ..log.checkpoint import Checkpoint, open_checkpoint, sign_checkpoint
 from ..log.entry import Entry, open_entry
+from ..log.headmap import EMPTY
 from ..log.merkle import Frontier, leaf_hash
 from ..store.data import DataRows
 from .chain import ChainCache
@@ -26,6 +27,8 @@ class Tip:
 
     frontier: Frontier
     leaf: bytes
+    heads: bytes
+    """The root of the head map."""
     time: int
     operation: str
     erasures: int
@@ -67,7 +70,7 @@ class Journal:
         self._keyring = keyring
         self._recovering = recovering
         self._lock = threading.Lock()
-        self._tip = Tip(Frontier(), b"", 0, "", 0, ChainCache(cache_bytes), 0)
+        self._tip = Tip(Frontier(), b"", EMPTY, 0, "", 0, ChainCache(cache_bytes), 0)
         self._anchor = "", 0
         """The key store's checkpoint as last checked, and its size."""
         self._next_check = 0.0
@@ -87,10 +90,7 @@ class Journal:
         if is_due:
             self._next_check = 0.0
             anchor = self._keyring.checkpoint()
-        tip = self._tip
-        index, nodes = rows.last_entry() or (-1, b"")
-        if index != tip.size - 1 or not isinstance(nodes, bytes) or nodes[:32] != tip.leaf:
-            tip = self._follow(rows, tip, index)
+        tip = self.newest(rows)
         if anchor != checked:
             checkpoint = open_checkpoint(anchor, self._keyring.signer.verifier)
             require_prefix(rows, checkpoint, tip.frontier, "the checkpoint in the key store")
@@ -98,6 +98,14 @@ class Journal:
         # Set only after a check that passed, so that a rollback fails every call.
         if is_due and self._keyring.database.is_remote:
             self._next_check = now + _REMOTE_CHECK_SECONDS
+        return tip
+
+    def newest(self, rows: DataRows) -> Tip:
+        """The tip, without asking the key store."""
+        tip = self._tip
+        index, nodes = rows.last_entry() or (-1, b"")
+        if index != tip.size - 1 or not isinstance(nodes, bytes) or nodes[:32] != tip.leaf:
+            return self._follow(rows, tip, index)
         return tip
 
     def _follow(self, rows: DataRows, known: Tip, index: int) -> Tip:
@@ -125,7 +133,14 @@ class Journal:
                 cache = ChainCache(cache.budget_bytes, entry.erasures)
             foreign_size = known.foreign_size if own else frontier.size
             self._tip = Tip(
-                frontier, leaf, entry.time, entry.operation, entry.erasures, cache, foreign_size
+                frontier,
+                leaf,
+                bytes.fromhex(entry.heads),
+                entry.time,
+                entry.operation,
+                entry.erasures,
+                cache,
+                foreign_size,
             )
             return self._tip
 

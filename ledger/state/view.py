@@ -1,7 +1,7 @@
 """The ledger as of one log size. Whatever a view returns has been checked against a head."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import msgspec
 
@@ -42,11 +42,18 @@ class View:
     """Lives for one call, on one connection."""
 
     def __init__(
-        self, rows: DataRows, keyring: Keyring, tip: Tip, now: int, size: int | None = None
+        self,
+        rows: DataRows,
+        keyring: Keyring,
+        tip: Tip,
+        read_head: Callable[[str], Head],
+        now: int,
+        size: int | None = None,
     ) -> None:
         self.rows = rows
         self.keyring = keyring
         self.tip = tip
+        self.read_head = read_head
         self.now = now
         self.size = tip.size if size is None else min(size, tip.size)
         self.moment = now
@@ -54,7 +61,9 @@ class View:
         self.chains: dict[str, Chain] = {}
 
     def as_of(self, size: int, moment: int) -> "View":
-        earlier = View(self.rows, self.keyring, self.tip, self.now, min(size, self.size))
+        earlier = View(
+            self.rows, self.keyring, self.tip, self.read_head, self.now, min(size, self.size)
+        )
         earlier.moment, earlier.chains = moment, self.chains
         return earlier
 
@@ -68,7 +77,7 @@ class View:
 
     def latest(self) -> "View":
         """What is committed by now, whatever this view's snapshot or plans."""
-        latest = View(self.rows, self.keyring, self.tip, self.now)
+        latest = View(self.rows, self.keyring, self.tip, self.read_head, self.now)
         latest.chains = self.chains
         return latest
 
@@ -86,17 +95,11 @@ class View:
         chain = self.tip.cache.peek(id)
         if chain is not None and chain.checked_at >= self.tip.foreign_size:
             return chain.head
-        return self._stored_head(id)
-
-    def _stored_head(self, id: str) -> Head:
-        head = self.rows.head(id)
-        if not isinstance(head.length, int) or not isinstance(head.hash, bytes):
-            raise tampered(f"The head of chain {id}")
-        return head
+        return self.read_head(id)
 
     def _catch_up(self, chain: Chain) -> None:
         with chain.lock:
-            head, stored = chain.head, self._stored_head(chain.id)
+            head, stored = chain.head, self.read_head(chain.id)
             if stored != head:
                 found = self.rows.changes(chain.id, head.length, stored.length)
                 try:

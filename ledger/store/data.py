@@ -7,9 +7,10 @@ from sqlalchemy import ClauseElement, Select, Table, bindparam, func, insert, se
 from sqlalchemy.dialects import postgresql, sqlite
 
 from ..log.entry import Change, Head
+from ..log.headmap import bucket_of
 from ..log.merkle import Node
 from .database import Connection, ListQuery, Query
-from .schema import changes, entries, heads, records, sightings
+from .schema import changes, entries, head_map, heads, records, sightings
 
 _PAGE = 512
 
@@ -49,7 +50,11 @@ _ENTRIES = Query(
 _NODES = ListQuery(
     lambda items: of_tenant(entries, "entry", "nodes").where(entries.c.entry.in_(items))
 )
-_HEAD = Query(of_tenant(heads, "length", "hash").where(heads.c.chain == bindparam("chain")))
+_BUCKET = Query(
+    of_tenant(heads, "chain", "length", "hash").where(heads.c.bucket == bindparam("bucket"))
+)
+_MAP_NODE = Query(of_tenant(head_map, "children").where(head_map.c.place == bindparam("place")))
+_MAP = Query(of_tenant(head_map))
 _CHANGES = Query(
     of_tenant(changes)
     .where(
@@ -87,6 +92,7 @@ _ADD_ENTRY = Query(insert(entries))
 _ADD_RECORD = Query(insert(records))
 _ADD_CHANGE = Query(insert(changes))
 _PUT_HEAD = upsert(heads)
+_PUT_MAP_NODE = upsert(head_map)
 
 
 def any_tenant_with_log(connection: Connection) -> int | None:
@@ -118,9 +124,19 @@ class DataRows:
             for owner, (level, _) in zip(owners, wanted, strict=True)
         ]
 
-    def head(self, chain: str) -> Head:
-        rows = self.connection.rows(_HEAD, tenant=self.tenant, chain=chain)
-        return Head(*rows[0]) if rows else Head()
+    def bucket(self, place: int) -> dict[str, Head]:
+        """A row of the wrong types is left out, so the bucket's hash will not match."""
+        rows = self.connection.rows(_BUCKET, tenant=self.tenant, bucket=place)
+        return {
+            row[0]: Head(*row[1:]) for row in rows if tuple(map(type, row)) == (str, int, bytes)
+        }
+
+    def map_node(self, place: int) -> object:
+        rows = self.connection.rows(_MAP_NODE, tenant=self.tenant, place=place)
+        return rows[0][0] if rows else None
+
+    def map_nodes(self) -> dict[int, bytes]:
+        return dict(self.connection.rows(_MAP, tenant=self.tenant))
 
     def changes(self, chain: str, start: int, stop: int) -> list[tuple[int, Change]]:
         """Each change with the index of the entry that made it."""
@@ -155,13 +171,15 @@ class DataRows:
         sealed: Sequence[tuple[str, str, bytes]],
         made: Sequence[Change],
         new_heads: Mapping[str, Head],
+        new_nodes: Mapping[int, bytes],
     ) -> None:
         tenant, add = self.tenant, self.connection.insert
         with self.connection.batch():
             add(_ADD_ENTRY, [(tenant, *entry)])
             add(_ADD_RECORD, [(tenant, *record) for record in sealed])
             add(_ADD_CHANGE, [(tenant, *change, entry.entry) for change in made])
-            add(_PUT_HEAD, [(tenant, chain, *head) for chain, head in new_heads.items()])
+            add(_PUT_HEAD, [(tenant, bucket_of(id), id, *head) for id, head in new_heads.items()])
+            add(_PUT_MAP_NODE, [(tenant, *node) for node in new_nodes.items()])
 
     def blank(self, ids: Sequence[str]) -> None:
         """Drops ciphertext, so that an old copy of the key store cannot open the live data."""

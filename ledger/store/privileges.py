@@ -19,6 +19,7 @@ _RIGHTS = {
     "sightings": _APPEND,
     "records": f"{_APPEND}, UPDATE (sealed)",
     "heads": f"{_APPEND}, UPDATE (length, hash)",
+    "head_map": f"{_APPEND}, UPDATE (children)",
     "tenants": _APPEND,
     "tombstones": _APPEND,
     "keys": f"{_APPEND}, UPDATE (wrapped)",

@@ -66,9 +66,19 @@ heads = Table(
     "heads",
     DATA,
     _key("tenant", BigInteger),
+    _key("bucket", BigInteger),
     _key("chain", String),
     _value("length", BigInteger),
     _value("hash", LargeBinary),
+    sqlite_with_rowid=False,
+)
+
+head_map = Table(
+    "head_map",
+    DATA,
+    _key("tenant", BigInteger),
+    _key("place", BigInteger),
+    _value("children", LargeBinary),
     sqlite_with_rowid=False,
 )
 

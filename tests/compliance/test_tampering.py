@@ -114,7 +114,7 @@ def test_deleted_end_of_a_chain_does_not_blame_the_entry_before(after):
         ("entries", "-1, nodes, signature, body"),
         ("records", "'forged', chain, sealed"),
         ("vectors", "'forged', chain, model, sealed"),
-        ("heads", "'forged', length, hash"),
+        ("heads", "bucket, 'forged', length, hash"),
         ("changes", "chain, 3, record, 'revoked', reason, other, at, entry"),
         ("changes", "chain, 1.5, record, 'revoked', reason, other, at, entry"),
         ("changes", "chain, -1, record, action, reason, other, at, 'text'"),

@@ -15,6 +15,7 @@ ENTRY = Entry(
     index=3,
     previous="aa",
     tree="bb",
+    heads="ff",
     time=1_772_355_600_000_000,
     principal="cc",
     operation="write",

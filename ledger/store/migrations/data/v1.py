@@ -51,10 +51,19 @@ def upgrade(op: Operations) -> None:
     op.create_table(
         "heads",
         Column("tenant", BigInteger, nullable=False),
+        Column("bucket", BigInteger, nullable=False),
         Column("chain", String, nullable=False),
         Column("length", BigInteger, nullable=False),
         Column("hash", LargeBinary, nullable=False),
-        PrimaryKeyConstraint("tenant", "chain"),
+        PrimaryKeyConstraint("tenant", "bucket", "chain"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "head_map",
+        Column("tenant", BigInteger, nullable=False),
+        Column("place", BigInteger, nullable=False),
+        Column("children", LargeBinary, nullable=False),
+        PrimaryKeyConstraint("tenant", "place"),
         sqlite_with_rowid=False,
     )
     op.create_table(

@@ -1,0 +1,149 @@
+"""Each edit of the data store is refused by the read that it would affect, and fails `verify`."""
+
+from types import SimpleNamespace
+
+import pytest
+import sqlalchemy
+from sqlalchemy import delete, insert, select, update
+
+from memory_ledger import IntegrityError
+from memory_ledger.store import schema
+from memory_ledger.store.schema import changes, entries, head_map, heads, records
+
+from ..store.disk import DATA
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def backend(request):
+    return request.param
+
+
+@pytest.fixture
+def store(request, backend, tmp_path):
+    url = f"sqlite:///{tmp_path / 'memory' / DATA}"
+    if backend == "postgres":
+        url = request.getfixturevalue("postgres")["target"].replace("://", "+psycopg://")
+    engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
+    yield engine
+    engine.dispose()
+
+
+def dump(store):
+    with store.connect() as connection:
+        return {
+            table: [row._asdict() for row in connection.execute(select(table))]
+            for table in schema.DATA.sorted_tables
+        }
+
+
+@pytest.fixture
+def scene(open_ledger, store):
+    """`running` last read the ledger just before Ann's address was revoked and replaced."""
+    ledger, running = open_ledger(), open_ledger()
+    ann = ledger.session("ann")
+    bobs = ledger.session("bob").remember("Bob lives in Rome", key="home", source="user")
+    old = ann.remember("Lives in Oslo", key="home", source="user")
+    assert running.session("ann").lookup("home").id == old.id
+    earlier = dump(store)
+    ann.revoke(old.id, reason="wrong")
+    new = ann.remember("Lives in Bern", key="home", source="user", metadata={"checked": True})
+    ann.remember("Takes the tram", derived_from=[new.id])
+    size = ledger.size
+    ledger.close()
+    now = dump(store)
+    chain = next(row["chain"] for row in now[records] if row["id"] == old.id)
+    return SimpleNamespace(
+        running=running, earlier=earlier, now=now, chain=chain, new=new, bobs=bobs, size=size
+    )
+
+
+def put_back(s, tables, chains=None):
+    for table in tables:
+        where = [table.c.chain.in_(chains)] if chains else []
+        yield delete(table).where(*where)
+        for row in s.earlier[table]:
+            if not chains or row["chain"] in chains:
+                yield insert(table).values(row)
+
+
+def sealed(s, memory):
+    return next(row["sealed"] for row in s.now[records] if row["id"] == memory.id)
+
+
+def reseal(s, ciphertext):
+    return [update(records).where(records.c.id == s.new.id).values(sealed=ciphertext)]
+
+
+def flipped(s, place):
+    ciphertext = bytearray(sealed(s, s.new))
+    ciphertext[place] ^= 1
+    return reseal(s, bytes(ciphertext))
+
+
+def swapped(s):
+    own = changes.c.chain == s.chain
+    for old, new in [(1, -1), (2, 1), (-1, 2)]:
+        yield update(changes).where(own, changes.c.position == old).values(position=new)
+
+
+def forged(s):
+    last = max((r for r in s.now[changes] if r["chain"] == s.chain), key=lambda r: r["position"])
+    fake = {"position": last["position"] + 1, "record": s.new.id, "action": "revoked"}
+    yield insert(changes).values(last | fake)
+    yield update(heads).where(heads.c.chain == s.chain).values(length=heads.c.length + 1)
+
+
+EDITS = {
+    "changed content": lambda s: flipped(s, 40),
+    "changed metadata": lambda s: flipped(s, -30),
+    "record of another user": lambda s: reseal(s, sealed(s, s.bobs)),
+    "cut tail": lambda s: [delete(entries).where(entries.c.entry == s.size - 1)],
+    "deleted record": lambda s: [delete(records).where(records.c.id == s.new.id)],
+    "deleted revocation": lambda s: [delete(changes).where(changes.c.action == "revoked")],
+    "deleted edge": lambda s: [delete(changes).where(changes.c.action == "derived")],
+    "edges gone with their head": lambda s: put_back(s, [changes, heads], [f"{s.chain}/edges"]),
+    "reordering": swapped,
+    "forged row": forged,
+    "head put back": lambda s: put_back(s, [heads], [s.chain]),
+    "scope put back": lambda s: put_back(s, [records, changes, heads], [s.chain]),
+    "all but the log put back": lambda s: put_back(s, [records, changes, heads, head_map]),
+    "map put back": lambda s: put_back(s, [head_map]),
+    "store rolled back": lambda s: put_back(s, s.earlier),
+}
+
+
+def read(ledger, s):
+    """Ann's address, and all that an erasure of it would take."""
+    return ledger.session("ann").lookup("home").text, ledger.preview_erase(memory=s.new.id).erased
+
+
+@pytest.mark.parametrize("process", ["running", "restarted"])
+@pytest.mark.parametrize("edit", EDITS)
+def test_edit_is_refused_on_read_and_found_by_verify(open_ledger, store, scene, edit, process):
+    with store.begin() as connection:
+        for statement in EDITS[edit](scene):
+            connection.execute(statement)
+    with pytest.raises(IntegrityError):
+        read(scene.running if process == "running" else open_ledger(), scene)
+    assert not open_ledger(recovering=True).verify().ok
+
+
+def test_untouched_store_reads_and_verifies(open_ledger, scene):
+    for ledger in (scene.running, open_ledger()):
+        assert read(ledger, scene) == ("Lives in Bern", 3)
+        assert ledger.verify().ok
+
+
+def test_commit_between_reading_the_tip_and_a_head_is_no_tampering(open_ledger, monkeypatch):
+    writer, reader = open_ledger().session("ann"), open_ledger()
+    writer.remember("first")
+    head, interruptions = reader._tenant.heads.head, iter(range(5))
+
+    def interrupted(rows, root, chain):
+        if (number := next(interruptions, None)) is not None:
+            writer.remember(f"meanwhile {number}")
+        return head(rows, root, chain)
+
+    monkeypatch.setattr(reader._tenant.heads, "head", interrupted)
+    assert [memory.text for memory in reader.session("ann").memories()] == ["first"]
+    assert len(list(reader.session("ann").memories())) == len(list(writer.memories())) > 1
