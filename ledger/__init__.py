@@ -57,6 +57,7 @@ if TYPE_CHECKING:
         Problem,
         Registration,
         Report,
+        Restore,
         Stale,
     )
     from .service.request import idempotency_key
@@ -107,6 +108,7 @@ __all__ = [
     "RemoteTransaction",
     "Replay",
     "Report",
+    "Restore",
     "RootKey",
     "Rule",
     "Scope",
@@ -199,6 +201,7 @@ _MODULES = {
         "Problem",
         "Registration",
         "Report",
+        "Restore",
         "Stale",
     ),
     "session": ("Session",),

@@ -108,6 +108,7 @@ def _append(tenant: Tenant, plan: Plan, actor: str, operation: str) -> _Appended
         operation=operation,
         policy=tenant.rulebooks.in_force(plan).digest,
         erasures=tip.erasures + (operation in (ERASE, RECEIPT)),
+        restores=plan.restores,
         records=births,
         changes=changes,
         detail=plan.detail,

@@ -14,7 +14,7 @@ from .actions import compensation
 from .actions.decision import Compensation, Replay
 from .actions.replay import replay
 from .commit import commit
-from .compliance import erasure, proofs, verification
+from .compliance import erasure, proofs, restoring, verification
 from .compliance.receipt import Receipt
 from .compliance.selection import parse_selector
 from .errors import InvalidInputError
@@ -33,6 +33,7 @@ from .results import (
     PolicyInfo,
     Registration,
     Report,
+    Restore,
 )
 from .rulebook import Rulebooks, store_policy
 from .service.idempotency import commit_once
@@ -286,6 +287,15 @@ class Ledger:
         selector = parse_selector(subject, memory, sources)
         caller = parse_principal(principal)
         return erasure.erase(self._tenant, caller, selector, reason, reference, expect)
+
+    def accept_restore(self, *, reason: str, principal: Principal | None = None) -> Restore:
+        """Takes an older copy of the data into service. Open it with `recovering=True` first.
+
+        What was erased since stays erased. The log gets a new origin, linked to the old one.
+        """
+        caller = principal_with(Right.ADMINISTER, principal)
+        why = inputs.text(reason, "reason", inputs.MAX_QUERY_BYTES)
+        return restoring.accept_restore(self._tenant, caller, why)
 
     def checkpoint(self) -> str:
         """A signed note of the log's size and root. Keep it elsewhere, and give it to `verify`."""

@@ -161,3 +161,15 @@ class ConsistencyProof:
         old = open_checkpoint(self.old_checkpoint, verifier)
         new = open_checkpoint(self.checkpoint, verifier, origin=old.origin)
         merkle.check_consistency(old.size, new.size, self.path, old.root, new.root)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Restore:
+    restored_size: int
+    """How many entries the restored log had."""
+    entries_lost: int
+    """At least this many commits are gone, with any revocations and policy changes among them."""
+    erased_again: int
+    """How many records of the copy had been erased since it was made."""
+    previous: str | None
+    """The last checkpoint of the history that was given up. None if nothing was lost."""

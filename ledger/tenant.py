@@ -96,7 +96,10 @@ class Tenant:
         """Anchored before it is released, so that no rollback can lead to a rival of it."""
         self.require_writable()
         self.anchor()
-        return self.journal.sign(view.tip.frontier)
+        return self.journal.sign(view.tip)
+
+    def resume_service(self) -> None:
+        self.recovering = self.journal.recovering = False
 
     def require_writable(self) -> None:
         if self.recovering:

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, cast
 
 import memory_ledger
-from memory_ledger import Compensation, InvalidInputError, Principal
+from memory_ledger import Compensation, InvalidInputError, Principal, Restore
 from memory_ledger.api.client import RemoteLedger, connect
 
 from .session import AsyncSession
@@ -89,6 +89,12 @@ class AsyncLedger(Twin):
 
     async def authenticate(self, api_key: str) -> Principal:
         return await run(self._threads, lambda: self._embedded().authenticate(api_key))
+
+    async def accept_restore(self, *, reason: str, principal: Principal | None = None) -> Restore:
+        return await run(
+            self._threads,
+            lambda: self._embedded().accept_restore(reason=reason, principal=principal),
+        )
 
     async def tidy(self) -> int:
         return await run(self._threads, lambda: self._embedded().tidy())

@@ -22,6 +22,7 @@ from . import (
     moving,
     output,
     policies,
+    restoring,
     review,
     service,
 )
@@ -36,6 +37,7 @@ for group in (
     loading,
     memories,
     moving,
+    restoring,
     review,
     lineage,
     actions,

@@ -26,11 +26,16 @@ _MAX_PROBLEMS = 100
 
 
 def verify(
-    tenant: Tenant, checkpoint: str | None, progress: Callable[[int, int], None] | None
+    tenant: Tenant,
+    checkpoint: str | None,
+    progress: Callable[[int, int], None] | None,
+    *,
+    anchored: bool = True,
 ) -> Report:
+    """Without `anchored`, a sound log passes even if it is older than the key store."""
     # All three are read before the snapshot is taken, so an honest log extends them.
     notes = {
-        "the checkpoint in the key store": tenant.keyring.checkpoint(),
+        "the checkpoint in the key store": tenant.keyring.checkpoint() if anchored else None,
         "the checkpoint that was given": checkpoint,
     }
     seen = tenant.journal.known

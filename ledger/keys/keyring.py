@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import msgspec
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -24,6 +24,12 @@ _ANY_TENANT = Query(select(tenants.c.tenant).limit(1))
 _TENANT = Query(of_tenant(tenants))
 _KEYS = ListQuery(lambda items: of_tenant(keys).where(keys.c.id.in_(items)))
 _TOMBSTONES = ListQuery(lambda items: of_tenant(tombstones).where(tombstones.c.id.in_(items)))
+_DESTROYED_AFTER = Query(
+    of_tenant(tombstones, "id")
+    .where(tombstones.c.id > bindparam("after"))
+    .order_by(tombstones.c.id)
+    .limit(512)
+)
 _PSEUDONYM = Query(of_tenant(pseudonyms, "id").where(pseudonyms.c.blinded == bindparam("blinded")))
 _CHECKPOINT = Query(of_tenant(checkpoints))
 _ADD = {
@@ -212,6 +218,18 @@ class Keyring:
                 connection.change(_OVERWRITE_NAME, of=self._tenant, which=id, noise=os.urandom(32))
         self.forget()
         self.database.scrub(pseudonyms_by_name if subjects else None)
+
+    def destroyed(self) -> Iterator[list[str]]:
+        """The ids of all the keys that erasures have destroyed, a page at a time."""
+        after = ""
+        while True:
+            with self.database.read() as connection:
+                rows = connection.rows(_DESTROYED_AFTER, tenant=self._tenant, after=after)
+            if not rows:
+                return
+            after = rows[-1][0]
+            found = self.find([id for (id,) in rows])
+            yield [id for id, key in found.items() if isinstance(key, int)]
 
     def discard(self, ids: Sequence[str]) -> None:
         """Overwrites keys that no record was sealed under, and that so need no tombstone."""

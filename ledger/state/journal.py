@@ -19,6 +19,7 @@ from .chain import ChainCache
 
 _ANCHOR_DELAY_SECONDS = 0.5
 _REMOTE_CHECK_SECONDS = 0.25
+_RESTORED = "/restore-"
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +33,7 @@ class Tip:
     time: int
     operation: str
     erasures: int
+    restores: int
     cache: ChainCache
     foreign_size: int
     """The log size when another writer was last noticed. A chain that has been compared with
@@ -42,10 +44,15 @@ class Tip:
         return self.frontier.size
 
 
+def restores_in(origin: str) -> int:
+    return int(origin.partition(_RESTORED)[2] or 0)
+
+
 def rolled_back(what: str) -> IntegrityError:
     return IntegrityError(
         f"The log does not extend {what}: the data store was rolled back or replaced. "
-        "Restore the newest copy, or open it with recovering=True to read what is left.",
+        "Restore the newest copy, or, if this was meant, run `memory-ledger accept-restore`. "
+        "With recovering=True it opens for reading.",
         code="log_rolled_back",
     )
 
@@ -68,9 +75,9 @@ def read_entry(rows: DataRows, keyring: Keyring, index: int) -> tuple[Entry, byt
 class Journal:
     def __init__(self, keyring: Keyring, cache_bytes: int, *, recovering: bool) -> None:
         self._keyring = keyring
-        self._recovering = recovering
+        self.recovering = recovering
         self._lock = threading.Lock()
-        self._tip = Tip(Frontier(), b"", EMPTY, 0, "", 0, ChainCache(cache_bytes), 0)
+        self._tip = Tip(Frontier(), b"", EMPTY, 0, "", 0, 0, ChainCache(cache_bytes), 0)
         self._anchor = "", 0
         """The key store's checkpoint as last checked, and its size."""
         self._next_check = 0.0
@@ -86,7 +93,7 @@ class Journal:
         # Read in this order, the log can only be ahead of the others.
         anchor = checked = self._anchor[0]
         now = time.monotonic()
-        is_due = not self._recovering and (recheck or now >= self._next_check)
+        is_due = not self.recovering and (recheck or now >= self._next_check)
         if is_due:
             self._next_check = 0.0
             anchor = self._keyring.checkpoint()
@@ -139,23 +146,26 @@ class Journal:
                 entry.time,
                 entry.operation,
                 entry.erasures,
+                entry.restores,
                 cache,
                 foreign_size,
             )
             return self._tip
 
-    def sign(self, frontier: Frontier) -> str:
+    def sign(self, tip: Tip) -> str:
+        """Two different trees are never signed under one origin."""
         signer = self._keyring.signer
-        return sign_checkpoint(Checkpoint(signer.name, frontier.size, frontier.root()), signer)
+        origin = f"{signer.name}{_RESTORED}{tip.restores}" if tip.restores else signer.name
+        return sign_checkpoint(Checkpoint(origin, tip.size, tip.frontier.root()), signer)
 
     def anchor(self, rows: DataRows) -> bool:
         """Stores a checkpoint of the tip with the keys. False if another process stored one
         first: then try again, which checks that one."""
         self.tip(rows, recheck=True)
         (old, old_size), tip = self._anchor, self._tip
-        if self._recovering or tip.size <= old_size:
+        if self.recovering or tip.size <= old_size:
             return True
-        new = self.sign(tip.frontier)
+        new = self.sign(tip)
         if not self._keyring.swap_checkpoint(old, new):
             return False
         self._anchor = new, tip.size

@@ -8,7 +8,7 @@ import pytest
 
 import memory_ledger as ml
 
-EMBEDDED_ONLY = {"open", "authenticate", "tidy"}
+EMBEDDED_ONLY = {"open", "accept_restore", "authenticate", "tidy"}
 TWINS = [
     (ml.Ledger, ml.RemoteLedger),
     (ml.Session, ml.RemoteSession),

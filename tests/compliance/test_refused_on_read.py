@@ -3,37 +3,14 @@
 from types import SimpleNamespace
 
 import pytest
-import sqlalchemy
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import delete, insert, update
 
 from memory_ledger import IntegrityError
-from memory_ledger.store import schema
 from memory_ledger.store.schema import changes, entries, head_map, heads, records
 
-from ..store.disk import DATA
+from .rows import dump
 
-
-@pytest.fixture(params=["sqlite", "postgres"])
-def backend(request):
-    return request.param
-
-
-@pytest.fixture
-def store(request, backend, tmp_path):
-    url = f"sqlite:///{tmp_path / 'memory' / DATA}"
-    if backend == "postgres":
-        url = request.getfixturevalue("postgres")["target"].replace("://", "+psycopg://")
-    engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
-    yield engine
-    engine.dispose()
-
-
-def dump(store):
-    with store.connect() as connection:
-        return {
-            table: [row._asdict() for row in connection.execute(select(table))]
-            for table in schema.DATA.sorted_tables
-        }
+pytestmark = pytest.mark.parametrize("backend", ["sqlite", "postgres"])
 
 
 @pytest.fixture

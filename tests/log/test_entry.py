@@ -21,6 +21,7 @@ ENTRY = Entry(
     operation="write",
     policy="dd",
     erasures=0,
+    restores=0,
     records=[Birth("record", "chain", "fact", "user", None, "ee")],
     changes=[CHANGE],
     detail={"reason": AWKWARD, "counts": {"fact": 1, "event": 2}},

@@ -1,0 +1,33 @@
+"""The command that takes a restored backup into service."""
+
+from typing import Annotated
+
+import typer
+
+from . import output
+from .options import Json, open_ledger
+
+commands = typer.Typer()
+
+
+@commands.command("accept-restore", rich_help_panel="Getting started")
+def accept_restore(
+    context: typer.Context,
+    reason: Annotated[str, typer.Option("--reason", metavar="TEXT", help="Why. It is sealed.")],
+    as_json: Json = False,
+) -> None:
+    """Take an older copy of the data store into service. What was erased since stays erased.
+
+    Stop every worker first, and use today's key store.
+    """
+    with open_ledger(context, recovering=True) as ledger:
+        done = ledger.accept_restore(reason=reason)
+    if as_json:
+        output.print_json(done)
+    elif done.previous is None:
+        output.say(("Nothing was lost.", "bold green"), " The log goes on as it was.")
+    else:
+        lost = output.counted(done.entries_lost, "entry", "entries")
+        erased = output.counted(done.erased_again, "record", "records")
+        output.say(("Accepted.", "bold green"), f" Lost: at least {lost}. Erased again: {erased}.")
+        output.say("Make any revocations and policy changes since the backup again.", aside=True)
