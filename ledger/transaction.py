@@ -97,8 +97,9 @@ class Transaction(MemoryVerbs):
         self._work.has_read = True
 
     def _share_sightings(self, memory: Memory, writer: Writer) -> None:
-        """The model has seen an untrusted write even if it is never committed."""
-        if memory.trust is Trust.EXTERNAL and writer.seen:
+        """Even if nothing is committed, the model has seen an untrusted write, and has read the
+        memory that a repeat returned."""
+        if (memory.trust is Trust.EXTERNAL or memory.state is not State.STAGED) and writer.seen:
             self._presence.share(writer.seen)
 
     def _ending(self, plan: Plan) -> None:

@@ -116,3 +116,11 @@ def test_answer_taints_the_session_only_once_the_model_gets_it(alice):
     assert file(alice, NEW).trust == "user"
     guard(alice, "pay")(lambda to: "paid again")(NEW)
     assert alice.remember("A note").trust == "external"
+
+
+def test_memory_returned_for_a_staged_repeat_is_seen_on_every_worker(open_ledger, alice):
+    known = alice.remember("Reference AC48213", source="user")
+    alice.reset_context()
+    assert alice.transaction().remember("Reference AC48213", source="user").id == known.id
+    copy = open_ledger().session("alice", id="chat").remember("Use AC48213")
+    assert copy.copied_from == (known.id,)
