@@ -3,7 +3,6 @@
 import contextlib
 import os
 import threading
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -18,7 +17,6 @@ from ..store.data import DataRows
 from .chain import ChainCache
 
 _ANCHOR_DELAY_SECONDS = 0.5
-_REMOTE_CHECK_SECONDS = 0.25
 _RESTORED = "/restore-"
 
 
@@ -80,7 +78,6 @@ class Journal:
         self._tip = Tip(Frontier(), b"", EMPTY, 0, "", 0, 0, ChainCache(cache_bytes), 0)
         self._anchor = "", 0
         """The key store's checkpoint as last checked, and its size."""
-        self._next_check = 0.0
         self._timer: tuple[int, threading.Timer] | None = None
 
     @property
@@ -88,23 +85,16 @@ class Journal:
         """The tree as this process last saw it."""
         return self._tip.frontier
 
-    def tip(self, rows: DataRows, *, recheck: bool = False) -> Tip:
+    def tip(self, rows: DataRows) -> Tip:
         """Call this first in a transaction: a snapshot taken earlier may look rolled back."""
         # Read in this order, the log can only be ahead of the others.
-        anchor = checked = self._anchor[0]
-        now = time.monotonic()
-        is_due = not self.recovering and (recheck or now >= self._next_check)
-        if is_due:
-            self._next_check = 0.0
-            anchor = self._keyring.checkpoint()
+        checked = self._anchor[0]
+        anchor = checked if self.recovering else self._keyring.checkpoint()
         tip = self.newest(rows)
         if anchor != checked:
             checkpoint = open_checkpoint(anchor, self._keyring.signer.verifier)
             require_prefix(rows, checkpoint, tip.frontier, "the checkpoint in the key store")
             self._anchor = anchor, checkpoint.size
-        # Set only after a check that passed, so that a rollback fails every call.
-        if is_due and self._keyring.database.is_remote:
-            self._next_check = now + _REMOTE_CHECK_SECONDS
         return tip
 
     def newest(self, rows: DataRows) -> Tip:
@@ -161,7 +151,7 @@ class Journal:
     def anchor(self, rows: DataRows) -> bool:
         """Stores a checkpoint of the tip with the keys. False if another process stored one
         first: then try again, which checks that one."""
-        self.tip(rows, recheck=True)
+        self.tip(rows)
         (old, old_size), tip = self._anchor, self._tip
         if self.recovering or tip.size <= old_size:
             return True
