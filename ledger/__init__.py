@@ -13,8 +13,21 @@ if TYPE_CHECKING:
     from .api.aio import AsyncLedger, AsyncSession, AsyncTransaction, connect_async
     from .api.client import RemoteLedger, RemoteSession, RemoteTransaction, connect
     from .arguments import check_arguments
+    from .audit.queries import Audit
+    from .audit.results import AuditEvent, AuditMemory, AuditPage, AuditRead, Impact, Justification
     from .authoring import CheckedPolicy, check_policy, init_policy
     from .compliance.receipt import Receipt, verify_receipt
+    from .compliance.results import (
+        ExportedDecision,
+        ExportedMemory,
+        Hold,
+        PrivacyRequest,
+        Purpose,
+        Recipient,
+        RequestKind,
+        Standing,
+        SubjectExport,
+    )
     from .errors import (
         ConflictError,
         DeniedError,
@@ -24,9 +37,14 @@ if TYPE_CHECKING:
         NotFoundError,
         UnavailableError,
     )
+    from .evidence.bundle import BundleReport, verify_bundle
+    from .evidence.disclosure import Disclosure, verify_disclosure
+    from .evidence.verbs import Evidence
+    from .evidence.witnesses import Witness, Witnesses
     from .extras import needs_extra
     from .ingest.importing import check_import
     from .keys.root import RootKey
+    from .keys.vault import VaultRootKey
     from .ledger import Ledger
     from .model import (
         Hit,
@@ -65,12 +83,23 @@ if TYPE_CHECKING:
     from .settings import check_settings
     from .store.privileges import grants
     from .transaction import Transaction
+    from .upkeep.backups import backup, restore
+    from .upkeep.doctor import doctor
+    from .upkeep.results import Backup, Finding, Rotation
+    from .upkeep.rotation import retire_root_key, rotate_root_key
 
 __all__ = [
     "ActionDeniedError",
     "AsyncLedger",
     "AsyncSession",
     "AsyncTransaction",
+    "Audit",
+    "AuditEvent",
+    "AuditMemory",
+    "AuditPage",
+    "AuditRead",
+    "Backup",
+    "BundleReport",
     "CheckedPolicy",
     "Compensation",
     "Compensator",
@@ -79,14 +108,22 @@ __all__ = [
     "Decision",
     "DecisionStatus",
     "DeniedError",
+    "Disclosure",
     "ErasurePreview",
+    "Evidence",
     "Explanation",
+    "ExportedDecision",
+    "ExportedMemory",
+    "Finding",
     "Hit",
+    "Hold",
+    "Impact",
     "ImportReport",
     "InclusionProof",
     "IntegrityError",
     "InvalidInputError",
     "Isolation",
+    "Justification",
     "Kind",
     "Ledger",
     "LedgerError",
@@ -99,27 +136,38 @@ __all__ = [
     "Page",
     "PolicyInfo",
     "Principal",
+    "PrivacyRequest",
     "Problem",
+    "Purpose",
     "Reason",
     "Receipt",
+    "Recipient",
     "Registration",
     "RemoteLedger",
     "RemoteSession",
     "RemoteTransaction",
     "Replay",
     "Report",
+    "RequestKind",
     "Restore",
     "RootKey",
+    "Rotation",
     "Rule",
     "Scope",
     "Sensitivity",
     "Session",
     "Stale",
+    "Standing",
     "State",
+    "SubjectExport",
     "Transaction",
     "Trust",
     "UnavailableError",
+    "VaultRootKey",
     "Verdict",
+    "Witness",
+    "Witnesses",
+    "backup",
     "check_arguments",
     "check_import",
     "check_policy",
@@ -127,6 +175,7 @@ __all__ = [
     "check_settings",
     "connect",
     "connect_async",
+    "doctor",
     "grants",
     "guard",
     "idempotency_key",
@@ -134,8 +183,13 @@ __all__ = [
     "migrate",
     "needs_extra",
     "public_key_of",
+    "restore",
+    "retire_root_key",
+    "rotate_root_key",
     "sign_write",
     "tenant_of_key",
+    "verify_bundle",
+    "verify_disclosure",
     "verify_receipt",
 ]
 
@@ -144,7 +198,6 @@ _MODULES = {
     "access.api_key": ("tenant_of_key",),
     "access.rights": ("check_principal",),
     "access.signing": ("public_key_of", "sign_write"),
-    "service.request": ("idempotency_key",),
     "actions.decision": (
         "ActionDeniedError",
         "Compensation",
@@ -157,8 +210,28 @@ _MODULES = {
     "api.aio": ("AsyncLedger", "AsyncSession", "AsyncTransaction", "connect_async"),
     "api.client": ("RemoteLedger", "RemoteSession", "RemoteTransaction", "connect"),
     "arguments": ("check_arguments",),
+    "audit.queries": ("Audit",),
+    "audit.results": (
+        "AuditEvent",
+        "AuditMemory",
+        "AuditPage",
+        "AuditRead",
+        "Impact",
+        "Justification",
+    ),
     "authoring": ("CheckedPolicy", "check_policy", "init_policy"),
     "compliance.receipt": ("Receipt", "verify_receipt"),
+    "compliance.results": (
+        "ExportedDecision",
+        "ExportedMemory",
+        "Hold",
+        "PrivacyRequest",
+        "Purpose",
+        "Recipient",
+        "RequestKind",
+        "Standing",
+        "SubjectExport",
+    ),
     "errors": (
         "ConflictError",
         "DeniedError",
@@ -168,9 +241,14 @@ _MODULES = {
         "NotFoundError",
         "UnavailableError",
     ),
+    "evidence.bundle": ("BundleReport", "verify_bundle"),
+    "evidence.disclosure": ("Disclosure", "verify_disclosure"),
+    "evidence.verbs": ("Evidence",),
+    "evidence.witnesses": ("Witness", "Witnesses"),
     "extras": ("needs_extra",),
     "ingest.importing": ("check_import",),
     "keys.root": ("RootKey",),
+    "keys.vault": ("VaultRootKey",),
     "ledger": ("Ledger",),
     "model": (
         "Hit",
@@ -185,8 +263,8 @@ _MODULES = {
         "Trust",
         "Verdict",
     ),
-    "opa": ("OpaServer",),
     "moving": ("MovedTenant", "migrate"),
+    "opa": ("OpaServer",),
     "principal": ("Principal",),
     "results": (
         "ConsistencyProof",
@@ -204,10 +282,15 @@ _MODULES = {
         "Restore",
         "Stale",
     ),
+    "service.request": ("idempotency_key",),
     "session": ("Session",),
     "settings": ("check_settings",),
     "store.privileges": ("grants",),
     "transaction": ("Transaction",),
+    "upkeep.backups": ("backup", "restore"),
+    "upkeep.doctor": ("doctor",),
+    "upkeep.results": ("Backup", "Finding", "Rotation"),
+    "upkeep.rotation": ("retire_root_key", "rotate_root_key"),
 }
 
 if not TYPE_CHECKING:

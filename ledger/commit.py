@@ -14,6 +14,7 @@ from .principal import Principal
 from .state.plan import Plan
 from .state.view import record_context
 from .store.data import EntryRow
+from .store.expiries import ExpiryRows
 from .tenant import Tenant
 
 _Result = TypeVar("_Result")
@@ -118,6 +119,7 @@ def _append(tenant: Tenant, plan: Plan, actor: str, operation: str) -> _Appended
     frontier, nodes = tip.frontier.append(leaf)
     row = EntryRow(tip.size, b"".join(nodes), signature, body)
     plan.rows.append(row, sealed, changes, heads, map_nodes)
+    ExpiryRows(plan.rows).add(births)
     tenant.vectors.store(plan)
     return _Appended(
         entry,

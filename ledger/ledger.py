@@ -13,11 +13,14 @@ from .access.rights import Right, has_right, principal_with
 from .actions import compensation
 from .actions.decision import Compensation, Replay
 from .actions.replay import replay
+from .audit.queries import Audit
 from .commit import commit
 from .compliance import erasure, proofs, restoring, verification
 from .compliance.receipt import Receipt
 from .compliance.selection import parse_selector
 from .errors import InvalidInputError
+from .evidence.verbs import Evidence
+from .evidence.witnesses import Witnesses, parse_witnesses
 from .ingest import importing
 from .keys.root import RootKey
 from .opa import OpaServer
@@ -64,6 +67,7 @@ class Ledger:
         embedder: Embedder | None = None,
         index: Literal["sealed", "pgvector"] = "sealed",
         policy: str | OpaServer | None = None,
+        witnesses: _Path | Witnesses | None = None,
         clock: Callable[[], datetime] | None = None,
         recovering: bool = False,
         create: bool = True,
@@ -84,6 +88,7 @@ class Ledger:
             recovering=inputs.flag(recovering, "recovering"),
             rulebooks=Rulebooks(policy),
             vectors=Vectors(embedder, index),
+            witnesses=parse_witnesses(witnesses),
         )
         name, create = inputs.identifier(tenant, "tenant"), inputs.flag(create, "create")
         return cls(open_tenant(target, keys, root_key, name, options, create=create))
@@ -107,6 +112,16 @@ class Ledger:
         """How many entries the log has."""
         with self._tenant.reading() as view:
             return view.size
+
+    @property
+    def audit(self) -> Audit:
+        """The auditor's questions."""
+        return Audit(self._tenant)
+
+    @property
+    def evidence(self) -> Evidence:
+        """What an outside auditor can check with the public key alone."""
+        return Evidence(self._tenant)
 
     def session(
         self,

@@ -13,9 +13,10 @@ from .ledger import Ledger
 from .store import transfer
 from .store.data import DataRows, any_tenant_with_log
 from .store.database import Database
+from .store.key_schema import KEYS
 from .store.migrate import revision_of, upgrade
 from .store.places import Place, default_keys, default_root_key, parse_place, stores_at
-from .store.schema import DATA, KEYS
+from .store.schema import DATA
 
 _Path = str | os.PathLike[str]
 

@@ -9,6 +9,7 @@ from functools import partial
 from . import inputs
 from .actions.decision import Compensation
 from .errors import DeniedError, IntegrityError
+from .evidence.witnesses import Witnesses
 from .keys.keyring import Keyring
 from .log.entry import Head
 from .rulebook import Rulebooks
@@ -27,6 +28,7 @@ class Options:
     recovering: bool
     rulebooks: Rulebooks
     vectors: Vectors
+    witnesses: Witnesses | None = None
 
 
 class Tenant:
@@ -42,6 +44,7 @@ class Tenant:
         self.heads = HeadMap()
         self.rulebooks = options.rulebooks
         self.vectors = options.vectors
+        self.witnesses = options.witnesses
         self.has_written = False
         self.compensators: dict[str, Callable[[Compensation], object]] = {}
         self._clock = options.clock

@@ -11,6 +11,8 @@ import memory_ledger
 from memory_ledger import Compensation, InvalidInputError, Principal, Restore
 from memory_ledger.api.client import RemoteLedger, connect
 
+from .audit import AsyncAudit
+from .evidence import AsyncEvidence
 from .session import AsyncSession
 from .threads import Opening, Twin, awaitable, finish, iterable, run
 
@@ -82,6 +84,16 @@ class AsyncLedger(Twin):
     def verifier_key(self) -> str:
         """The public key that checks this ledger's checkpoints, proofs and receipts."""
         return cast(str, self._blocking.verifier_key)
+
+    @property
+    def audit(self) -> AsyncAudit:
+        """The auditor's questions."""
+        return AsyncAudit(self._blocking.audit, self._threads)
+
+    @property
+    def evidence(self) -> AsyncEvidence:
+        """What an outside auditor can check with the public key alone."""
+        return AsyncEvidence(self._blocking.evidence, self._threads)
 
     async def size(self) -> int:
         """How many entries the log has."""

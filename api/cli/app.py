@@ -16,20 +16,24 @@ from . import (
     audit,
     demo,
     erasure,
+    evidence,
     lineage,
     loading,
     memories,
     moving,
     output,
     policies,
+    privacy,
+    queries,
     restoring,
     review,
     service,
+    upkeep,
 )
 from .options import Invocation, Json, option
 
 _FAILED, _MISUSED, _INTERRUPTED = 1, 2, 130
-_GLOBAL_OPTIONS = ("--ledger", "--keys", "--root-key", "--tenant", "--policy")
+_GLOBAL_OPTIONS = ("--ledger", "--keys", "--root-key", "--tenant", "--policy", "--witnesses")
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 for group in (
@@ -43,7 +47,11 @@ for group in (
     actions,
     policies,
     erasure,
+    privacy,
     audit,
+    queries,
+    evidence,
+    upkeep,
     service,
 ):
     app.add_typer(group.commands)
@@ -73,6 +81,9 @@ def _locate(
     policy: Annotated[
         str | None, option("--policy", "URL", "An OPA server to ask, if not in process.")
     ] = None,
+    witnesses: Annotated[
+        str | None, option("--witnesses", "FILE", "The witnesses that cosign checkpoints.")
+    ] = None,
     as_json: Json = False,
     version: Annotated[
         bool,
@@ -83,7 +94,7 @@ def _locate(
 
     Options can also be set by variables, such as MEMORY_LEDGER_USER for --user.
     """
-    context.obj = Invocation(ledger, keys, root_key, tenant, policy)
+    context.obj = Invocation(ledger, keys, root_key, tenant, policy, witnesses)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

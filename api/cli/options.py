@@ -23,6 +23,7 @@ class Invocation:
     root_key: str | None
     tenant: str
     policy: str | None
+    witnesses: str | None
 
 
 def open_ledger(
@@ -35,6 +36,7 @@ def open_ledger(
         root_key=place.root_key,
         tenant=place.tenant,
         policy=place.policy,
+        witnesses=place.witnesses,
         create=create,
         recovering=recovering,
     )

@@ -27,9 +27,11 @@ from memory_ledger import (
     check_arguments,
 )
 
+from .audit import RemoteAudit
+from .calls import Calls, require_none
 from .conversation import Conversation, given
+from .evidence import RemoteEvidence
 from .pinning import PinnedLog
-from .replies import Reply
 from .session import RemoteSession
 
 if TYPE_CHECKING:
@@ -51,6 +53,7 @@ class RemoteLedger:
 
     def __init__(self, transport: "Transport", log: PinnedLog, signing_key: bytes | None) -> None:
         self._transport = transport
+        self._calls = Calls(transport)
         self._log = log
         self._signing_key = signing_key
         self._compensator = Compensator(
@@ -82,9 +85,19 @@ class RemoteLedger:
         """How many entries the log has."""
         return self._log.size()
 
+    @property
+    def audit(self) -> RemoteAudit:
+        """The auditor's questions."""
+        return RemoteAudit(self._calls, self._log)
+
+    @property
+    def evidence(self) -> RemoteEvidence:
+        """What an outside auditor can check with the public key alone."""
+        return RemoteEvidence(self._calls, self._log)
+
     def me(self) -> Principal:
         """Who the token says that the caller is."""
-        return self._get("me", None).read(Principal)
+        return self._calls.get("me", None).read(Principal)
 
     def session(
         self,
@@ -101,7 +114,7 @@ class RemoteLedger:
 
         Nothing is sent yet, so a user whom the principal may not act for is refused on first use.
         """
-        _require_none(principal)
+        require_none(principal)
         id = os.urandom(12).hex() if id is None else id
         session = check_arguments(user=user, id=id) | given(agent=agent, task=task, group=group)
         return RemoteSession(
@@ -123,43 +136,47 @@ class RemoteLedger:
         principal: Principal | None = None,
     ) -> None:
         """Replaces the policy's settings, its compiled Rego, or both, as one log entry."""
-        self._change("policy", given(data=data, bundle=bundle), principal, method="PUT")
+        self._calls.change("policy", given(data=data, bundle=bundle), principal, method="PUT")
 
     def policy(self, *, principal: Principal | None = None) -> PolicyInfo:
         """The policy in force."""
-        return self._get("policy", principal).read(PolicyInfo)
+        return self._calls.get("policy", principal).read(PolicyInfo)
 
     def reindex(self, *, principal: Principal | None = None) -> int:
         """Embeds every active memory afresh with the server's embedder, and returns how many."""
-        return self._change("reindex", {}, principal, slow=True).field("embedded", int)
+        return self._calls.change("reindex", {}, principal, slow=True).field("embedded", int)
 
     def add_principal(self, new: Principal, *, principal: Principal | None = None) -> str:
         """Registers a principal and returns its API key, which is never shown again."""
         if not isinstance(new, Principal):
             raise InvalidInputError("new must be a Principal")
-        return self._change("principals", msgspec.to_builtins(new), principal).field("api_key", str)
+        return self._calls.change("principals", msgspec.to_builtins(new), principal).field(
+            "api_key", str
+        )
 
     def principals(self, *, principal: Principal | None = None) -> list[Registration]:
-        return self._get("principals", principal).read(list[Registration])
+        return self._calls.get("principals", principal).read(list[Registration])
 
     def revoke_principal(self, name: str, *, principal: Principal | None = None) -> None:
         """Its API key stops working at once."""
-        self._change("principals/revoke", check_arguments(name=name), principal)
+        self._calls.change("principals/revoke", check_arguments(name=name), principal)
 
     def register_key(self, public_key: str, *, principal: Principal | None = None) -> None:
         """Registers the caller's own Ed25519 key, as `public_key_of` gives it."""
-        self._change("me/key", check_arguments(public_key=public_key), principal, method="PUT")
+        self._calls.change(
+            "me/key", check_arguments(public_key=public_key), principal, method="PUT"
+        )
 
     def replay(
         self, decision_id: str, *, current: bool = False, principal: Principal | None = None
     ) -> Replay:
         """Puts a decision's recorded facts to the policy that made it, or to the `current` one."""
         body = check_arguments(decision_id=decision_id, current=current)
-        return self._ask("decisions/replay", body, principal).read(Replay)
+        return self._calls.ask("decisions/replay", body, principal).read(Replay)
 
     def compensations(self, *, principal: Principal | None = None) -> list[Compensation]:
         """The actions that were begun on support since revoked, and are not yet made good."""
-        return self._get("compensations", principal).read(list[Compensation])
+        return self._calls.get("compensations", principal).read(list[Compensation])
 
     def on_compensation(self, action: str, handler: Callable[[Compensation], object]) -> None:
         """Registers, in this process, how to undo an action that the settings call reversible.
@@ -175,18 +192,20 @@ class RemoteLedger:
     def claim_compensation(self, decision_id: str, *, principal: Principal | None = None) -> bool:
         """Takes five minutes' sole right to undo an action. False if another worker has it."""
         body = check_arguments(decision_id=decision_id)
-        return self._change("compensations/claim", body, principal).field("claimed", bool)
+        return self._calls.change("compensations/claim", body, principal).field("claimed", bool)
 
     def release_compensation(self, decision_id: str, *, principal: Principal | None = None) -> None:
         """Gives up a claim, so that another attempt need not wait."""
-        self._change("compensations/release", check_arguments(decision_id=decision_id), principal)
+        self._calls.change(
+            "compensations/release", check_arguments(decision_id=decision_id), principal
+        )
 
     def mark_compensated(
         self, decision_id: str, *, evidence: str, principal: Principal | None = None
     ) -> None:
         """Takes an action off the list, with a note of how it was made good."""
         body = check_arguments(decision_id=decision_id, evidence=evidence)
-        self._change("compensations/close", body, principal)
+        self._calls.change("compensations/close", body, principal)
 
     def import_file(
         self,
@@ -199,7 +218,7 @@ class RemoteLedger:
     ) -> ImportReport:
         """Imports JSON Lines, as one request. `progress` is told once, at the end."""
         body = check_arguments(user=user, source=source) | {"content": _read_lines(path)}
-        report = self._change("imports", body, principal, slow=True).read(ImportReport)
+        report = self._calls.change("imports", body, principal, slow=True).read(ImportReport)
         if progress:
             progress("importing", report.rows, report.rows)
         return report
@@ -214,7 +233,7 @@ class RemoteLedger:
     ) -> ErasurePreview:
         """What `erase` would take."""
         body = given(subject=subject, memory=memory) | check_arguments(sources=sources)
-        return self._ask("erasures/preview", body, principal, slow=True).read(ErasurePreview)
+        return self._calls.ask("erasures/preview", body, principal, slow=True).read(ErasurePreview)
 
     def erase(
         self,
@@ -231,14 +250,16 @@ class RemoteLedger:
         verified against the pinned key."""
         body = given(subject=subject, memory=memory, reference=reference, expect=expect)
         body |= check_arguments(sources=sources, reason=reason)
-        return self._log.open_receipt(self._change("erasures", body, principal, slow=True).content)
+        return self._log.open_receipt(
+            self._calls.change("erasures", body, principal, slow=True).content
+        )
 
     def checkpoint(self) -> str:
         """A signed note of the log's size and root. Keep it, and give it to the next `connect`."""
         return self._log.checkpoint()
 
     def entries(self, *, start: int = 0, principal: Principal | None = None) -> Iterator[LogEntry]:
-        _require_none(principal)
+        require_none(principal)
         check_arguments(start=start)
 
         def pages(page: _Entries) -> Iterator[LogEntry]:
@@ -248,12 +269,12 @@ class RemoteLedger:
                 yield from page.entries
 
         def page_from(index: int) -> _Entries:
-            return self._get(f"log/entries?cursor={index:d}", None).read(_Entries)
+            return self._calls.get(f"log/entries?cursor={index:d}", None).read(_Entries)
 
         return pages(page_from(start))
 
     def prove_inclusion(self, index: int, *, principal: Principal | None = None) -> InclusionProof:
-        _require_none(principal)
+        require_none(principal)
         return self._log.prove_inclusion(check_arguments(index=index)["index"])
 
     def prove_consistency(self, checkpoint: str, *, to: str | None = None) -> ConsistencyProof:
@@ -271,42 +292,10 @@ class RemoteLedger:
         """Has the server check every entry, row and key, by default against the latest checkpoint
         that this client saw. `progress` is told once, at the end."""
         body = given(checkpoint=self._log.latest if checkpoint is None else checkpoint)
-        report = self._ask("log/verify", body, principal, slow=True).read(Report)
+        report = self._calls.ask("log/verify", body, principal, slow=True).read(Report)
         if progress:
             progress(report.entries, report.entries)
         return report
-
-    def _get(self, path: str, principal: Principal | None) -> Reply:
-        _require_none(principal)
-        return self._transport.send("GET", f"/v1/{path}")
-
-    def _ask(
-        self, path: str, body: Mapping[str, Any], principal: Principal | None, *, slow: bool = False
-    ) -> Reply:
-        _require_none(principal)
-        return self._transport.send("POST", f"/v1/{path}", body, slow=slow)
-
-    def _change(
-        self,
-        path: str,
-        body: Mapping[str, Any],
-        principal: Principal | None,
-        *,
-        method: str = "POST",
-        slow: bool = False,
-    ) -> Reply:
-        _require_none(principal)
-        return self._transport.send(method, f"/v1/{path}", body, changes=True, slow=slow)
-
-
-def _require_none(principal: object) -> None:
-    """To ignore it would give the call more rights than its author meant."""
-    if principal is not None:
-        raise InvalidInputError(
-            "Through a server the token decides the principal. "
-            "Leave principal out, and connect with that principal's token.",
-            code="principal_from_token",
-        )
 
 
 def _read_bytes(path: object) -> bytes:

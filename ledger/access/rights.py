@@ -18,6 +18,12 @@ class Right(Enum):
     COMPENSATE = "list or close compensations", "application reviewer"
     AUDIT = "read or verify the log, the policy or the principals", "auditor admin"
     REPLAY = "replay a decision", "auditor"
+    INVESTIGATE = "ask the audit queries", "auditor privacy_officer reviewer"
+    EVIDENCE = "export evidence", "auditor"
+    PRIVACY = "handle a person's request, or a hold", "privacy_officer"
+    OVERSEE = "read receipts, holds or the register of requests", "auditor privacy_officer"
+    CONSENT = "record consent or its withdrawal", "application privacy_officer"
+    RETAINED = "read what is restricted or retained", "privacy_officer content_reader"
     ADMINISTER = "change the policy or the principals", "admin"
 
     def __init__(self, doing: str, roles: str) -> None:

@@ -7,6 +7,7 @@ from ..keys.sealing import Key
 from ..service.shelf import erase_staged
 from ..state.journal import read_entry
 from ..state.plan import Plan
+from ..store.expiries import ExpiryRows
 from ..vectors.rows import VectorRows
 
 ERASE, RECEIPT = "erase", "receipt"
@@ -17,6 +18,7 @@ def finish_erasure(plan: Plan) -> str:
     entry, _ = read_entry(plan.rows, plan.keyring, plan.size - 1)
     ids, pseudonyms = [change.record for change in entry.changes], entry.detail["pseudonyms"]
     plan.rows.blank(ids)
+    ExpiryRows(plan.rows).remove(ids)
     vectors = VectorRows(plan.rows)
     vectors.remove(ids)
     erase_staged(plan, {*ids, *pseudonyms})

@@ -15,6 +15,7 @@ from ..model import State
 from ..results import Problem, Report
 from ..state.view import record_context
 from ..store.data import DataRows, EntryRow
+from ..store.expiries import ExpiryRows
 from ..store.sightings import SightingRows
 from ..tenant import Tenant
 from ..vectors.rows import SealedVector, VectorRows
@@ -66,7 +67,7 @@ class _Audit:
         self._size = 0
         self._changed_chains: set[str] = set()
         self.frontier = Frontier()
-        self.counts = {"entries": 0, "records": 0, "changes": 0, "heads": 0}
+        self.counts = {"entries": 0, "records": 0, "changes": 0, "heads": 0, "expiries": 0}
         self.problems: list[Problem] = []
 
     def fault(self, code: str, message: str, entry: int | None = None) -> None:
@@ -179,6 +180,18 @@ class _Audit:
             if fault := self._record_fault(birth, rows.get(birth.id), keys.get(birth.id)):
                 self.fault(fault[0], f"Record {birth.id} of entry {index} {fault[1]}.", index)
         self._check_vectors(births, keys)
+        self._check_expiries(births, keys)
+
+    def _check_expiries(self, births: list[tuple[int, Birth]], keys: dict[str, Key | int]) -> None:
+        """A record that the index has lost would never be swept."""
+        expiring = [(index, birth) for index, birth in births if birth.expires_at is not None]
+        listed = ExpiryRows(self._rows).among([birth.id for _, birth in expiring])
+        for index, birth in expiring:
+            if (birth.id, birth.expires_at) in listed:
+                self.counts["expiries"] += 1
+            elif isinstance(keys.get(birth.id), Key):
+                message = f"The expiry of record {birth.id} of entry {index} is not in the index."
+                self.fault("changed_row", message, index)
 
     def _check_vectors(self, births: list[tuple[int, Birth]], keys: dict[str, Key | int]) -> None:
         """A missing vector is no fault: they lie outside the log, and a search makes it again."""

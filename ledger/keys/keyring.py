@@ -12,7 +12,14 @@ from ..errors import IntegrityError
 from ..log.note import Signer, Verifier
 from ..store.data import of_tenant
 from ..store.database import Connection, Database, ListQuery, Query
-from ..store.schema import checkpoints, keys, pseudonyms, pseudonyms_by_name, tenants, tombstones
+from ..store.key_schema import (
+    checkpoints,
+    keys,
+    pseudonyms,
+    pseudonyms_by_name,
+    tenants,
+    tombstones,
+)
 from .root import RootKey
 from .sealing import SECRET_BYTES, Key, seal, unseal
 

@@ -10,7 +10,7 @@ from ..log.entry import Change, Head
 from ..log.headmap import bucket_of
 from ..log.merkle import Node
 from .database import Connection, ListQuery, Query
-from .schema import changes, entries, head_map, heads, records, sightings
+from .schema import changes, entries, expiries, head_map, heads, records, sightings
 
 _PAGE = 512
 
@@ -86,7 +86,7 @@ _BLANK = ListQuery(
 )
 _COUNT = {
     table.name: Query(select(func.count()).where(table.c.tenant == bindparam("tenant")))
-    for table in (entries, records, changes, heads, sightings)
+    for table in (entries, records, changes, heads, sightings, expiries)
 }
 _ADD_ENTRY = Query(insert(entries))
 _ADD_RECORD = Query(insert(records))

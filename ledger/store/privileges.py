@@ -4,7 +4,8 @@ import re
 from typing import Literal
 
 from ..errors import InvalidInputError
-from .schema import DATA, KEYS
+from .key_schema import KEYS
+from .schema import DATA
 
 _APPEND = "SELECT, INSERT"
 # A table that is not listed holds working state, which the ledger rewrites and deletes.
@@ -17,6 +18,7 @@ _RIGHTS = {
     "entries": _APPEND,
     "changes": _APPEND,
     "sightings": _APPEND,
+    "expiries": f"{_APPEND}, DELETE",
     "records": f"{_APPEND}, UPDATE (sealed)",
     "heads": f"{_APPEND}, UPDATE (length, hash)",
     "head_map": f"{_APPEND}, UPDATE (children)",

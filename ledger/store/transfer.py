@@ -3,7 +3,8 @@
 from sqlalchemy import MetaData
 
 from .database import Connection, Database
-from .schema import DATA, KEYS
+from .key_schema import KEYS
+from .schema import DATA
 
 MOVED = "moved"
 """A table that exists only in a frozen data store, and says where the ledger went."""

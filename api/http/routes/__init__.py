@@ -1,9 +1,19 @@
 """The routes under /v1. Each names a verb of the library, which checks the caller's rights."""
 
-from . import administration, audit, decisions, memories, review
+from . import administration, audit, decisions, evidence, memories, privacy, queries, review, upkeep
 
 OPERATIONS = [
     operation
-    for module in (memories, review, decisions, administration, audit)
+    for module in (
+        memories,
+        review,
+        decisions,
+        administration,
+        privacy,
+        audit,
+        queries,
+        evidence,
+        upkeep,
+    )
     for operation in module.routes.operations
 ]

@@ -35,6 +35,15 @@ def upgrade(op: Operations) -> None:
         PrimaryKeyConstraint("tenant", "id"),
     )
     op.create_table(
+        "expiries",
+        Column("tenant", BigInteger, nullable=False),
+        Column("expires_at", BigInteger, nullable=False),
+        Column("id", String, nullable=False),
+        PrimaryKeyConstraint("tenant", "expires_at", "id"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("expiries_by_record", "expiries", ["tenant", "id"])
+    op.create_table(
         "changes",
         Column("tenant", BigInteger, nullable=False),
         Column("chain", String, nullable=False),

@@ -1,0 +1,5 @@
+from .threads import Twin
+
+
+class AsyncEvidence(Twin):
+    pass

@@ -1,0 +1,4 @@
+import typer
+
+commands = typer.Typer()
+audit_commands = typer.Typer()

@@ -1,0 +1,1 @@
+"""Who read what, and the questions that an auditor asks."""

@@ -1,0 +1,6 @@
+from ..tenant import Tenant
+
+
+class Audit:
+    def __init__(self, tenant: Tenant) -> None:
+        self._tenant = tenant

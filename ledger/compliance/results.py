@@ -1,0 +1,139 @@
+"""What the privacy officer's verbs give back. Like `results`, it loads no database code."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from ..actions.decision import Decision
+from ..model import Memory
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Hold:
+    """While it stands, nothing about its subject is destroyed, whenever it was written."""
+
+    id: str
+    subject: str | None
+    """None, like `reason`, for a principal that may not read memories."""
+    reason: str | None
+    placed_at: datetime
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Standing:
+    """What has been decided about the use of one person's data."""
+
+    holds: tuple[Hold, ...]
+    restricted_since: datetime | None
+    consent_withdrawn: tuple[str, ...]
+    """The purposes. "*" stands for every purpose that rests on consent."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Recipient:
+    """A principal that was handed some of the data."""
+
+    principal: str
+    """The keyed hash by which the log and the receipts name it."""
+    name: str | None
+    memories: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ErasurePreview:
+    erased: int
+    """How many memories would go."""
+    retained: int
+    """How many would be kept out of use instead."""
+    counts: dict[str, int]
+    """How many records of each kind would go, the ledger's own included."""
+    retained_for: dict[str, int]
+    """The retained memories by the policy's reason, such as "legal_hold"."""
+    memories: tuple[str, ...]
+    held: tuple[str, ...]
+    """The ids of the retained memories."""
+    holds: tuple[str, ...]
+    other_subjects: tuple[str, ...]
+    """The other people whom the records are about."""
+    mentions: tuple[Memory, ...]
+    """Memories that hold one of the `names` but would not be erased. At most 1,000."""
+    recipients: tuple[Recipient, ...]
+    digest: str
+    """Pass it to `erase` as `expect`, and nothing is erased if the selection has changed."""
+
+
+class RequestKind(StrEnum):
+    ACCESS = "access"
+    ERASURE = "erasure"
+    RESTRICTION = "restriction"
+    PORTABILITY = "portability"
+    OTHER = "other"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PrivacyRequest:
+    """One line of the register. It outlives its subject's erasure, without their name."""
+
+    reference: str
+    kind: RequestKind
+    subject: str | None
+    """None once they are erased, or for a principal that may not read memories."""
+    received_at: datetime
+    due_at: datetime
+    completed_at: datetime | None
+    outcome: str | None
+    """One of "fulfilled", "partly_fulfilled", "refused" and "withdrawn"."""
+    receipts: tuple[str, ...]
+    overdue: bool
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Purpose:
+    source: str
+    purpose: str | None
+    """None, like `basis`, if the settings give this source none."""
+    basis: str | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ExportedMemory:
+    memory: Memory
+    """Its `expires_at` is its retention; None means until it is erased."""
+    purposes: tuple[Purpose, ...]
+    """Of its own source, and of the evidence behind it."""
+    recipients: tuple[str, ...]
+    """Each is the `principal` of one of the export's recipients."""
+    other_subjects: tuple[str, ...]
+    """Other people whom it is about, or who wrote it. Review it before it is sent."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ExportedDecision:
+    decision: Decision
+    other_subjects: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SubjectExport:
+    """All that the ledger holds about one person, in any state."""
+
+    subject: str
+    exported_at: datetime
+    memories: tuple[ExportedMemory, ...]
+    decisions: tuple[ExportedDecision, ...]
+    recipients: tuple[Recipient, ...]
+    standing: Standing
+    """Its holds are for the officer: neither `to_json` nor `to_html` shows them."""
+    withheld: int
+    """How many more records there are that this principal may not read."""
+
+    def to_json(self) -> str:
+        from .pages import export_json
+
+        return export_json(self)
+
+    def to_html(self, *, language: str = "en") -> str:
+        """A page that needs no other file, in "en" or "zh"."""
+        from .pages import export_page
+
+        return export_page(self, language)

@@ -1,0 +1,1 @@
+"""Evidence for an outside auditor: bundles, disclosures and witnesses."""
