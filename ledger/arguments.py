@@ -14,6 +14,7 @@ from typing import Any
 import msgspec
 
 from . import inputs
+from .compliance.results import RequestKind
 from .errors import InvalidInputError
 from .model import Isolation, Kind, Scope, Sensitivity, State
 from .principal import parse_source
@@ -70,23 +71,24 @@ def _bundle(value: object, name: str) -> str:
 
 
 _NAMES: dict[_Check, str] = {
-    inputs.identifier: "action agent decision_id expect group id key memory name public_key "
-    "reference signature speaker subject task then user when",
-    inputs.identifiers: "derived_from readers subjects supported_by",
+    inputs.identifier: "action agent decision_id expect group hold_id id key memory name outcome "
+    "public_key purpose reference signature speaker subject task then user when",
+    inputs.identifiers: "derived_from names readers subjects supported_by",
     inputs.text: "checkpoint continuation cursor reason text to",
     partial(inputs.text, limit_bytes=inputs.MAX_QUERY_BYTES): "becomes equals query",
-    inputs.flag: "any_state current declassify pinned poisoned shared sources succeeded",
-    inputs.count: "index start",
+    inputs.flag: "any_state current declassify open_only pinned poisoned shared sources succeeded",
+    inputs.count: "before index start",
     partial(inputs.count, minimum=1): "limit",
     inputs.fraction: "confidence",
     inputs.json_object: "metadata",
-    _time: "expires_at observed_at valid_at valid_from valid_until",
+    _time: "due_at expires_at observed_at received_at valid_at valid_from valid_until",
     _time_or_size: "known_at",
     _one_of(Isolation): "isolation",
     _one_of(Kind): "kind",
     _one_of(Scope): "applies_to",
     _one_of(Sensitivity): "sensitivity",
     _one_of(State): "state",
+    lambda value, name: _one_of(RequestKind)(value, "kind"): "request_kind",
     _where: "where",
     _arguments: "arguments",
     _bundle: "bundle",

@@ -1,18 +1,14 @@
-"""The commands that erase and prove it: `erase` and `verify-receipt`."""
+"""The commands that destroy: `erase`, `erase-many` and `sweep`, and `preview-erase` before them."""
 
-import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-import memory_ledger
 from memory_ledger import DeniedError, InvalidInputError, UnavailableError
 
-from . import output, parsing
+from . import output, parsing, receipts, saving
 from .options import Json, open_ledger, option
 
 if TYPE_CHECKING:
@@ -21,143 +17,188 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 _PANEL = "Erasure"
 _IDS_SHOWN = 10
+_PEOPLE_PER_CALL = 1000
+_EXCERPT_CHARACTERS = 200
+
+_Subject = Annotated[str | None, option("--subject", "ID", "All that is about this person.")]
+_Memory = Annotated[str | None, option("--memory", "ID", "This memory and its earlier versions.")]
+_Sources = Annotated[
+    bool, option("--sources", None, "With --memory: also the evidence it came from.")
+]
+_Names = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--name", metavar="TEXT", help="List what mentions this and would stay. Repeatable."
+    ),
+]
+_Reason = Annotated[str, option("--reason", "TEXT", "Stays readable for ever: no personal data.")]
+_Reference = Annotated[
+    str | None, option("--reference", "TEXT", "The request's number. Stays readable too.")
+]
+# No variable sets this: one left in a shell would silence every later question.
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+
+
+@commands.command(rich_help_panel=_PANEL)
+def preview_erase(
+    context: typer.Context,
+    subject: _Subject = None,
+    memory: _Memory = None,
+    sources: _Sources = False,
+    names: _Names = None,
+    as_json: Json = False,
+) -> None:
+    """Show what an erasure would take, keep and miss. Changes nothing."""
+    _check_selector(subject, memory, sources)
+    with open_ledger(context) as ledger:
+        preview = ledger.preview_erase(
+            subject=subject, memory=memory, sources=sources, names=names or ()
+        )
+    if as_json:
+        output.print_json(preview)
+    else:
+        _show_preview("would", preview, names, aside=False)
+        output.field("digest", preview.digest)
 
 
 @commands.command(rich_help_panel=_PANEL)
 def erase(
     context: typer.Context,
-    subject: Annotated[
-        str | None, option("--subject", "ID", "Erase all that is about this person.")
-    ] = None,
-    memory: Annotated[
-        str | None, option("--memory", "ID", "Erase this memory and its earlier versions.")
-    ] = None,
-    sources: Annotated[
-        bool, option("--sources", None, "With --memory: also the evidence it came from.")
-    ] = False,
-    reason: Annotated[
-        str, option("--reason", "TEXT", "Stays readable for ever: no personal data.")
-    ] = "unspecified",
-    reference: Annotated[
-        str | None, option("--reference", "TEXT", "The request's number. Stays readable too.")
+    subject: _Subject = None,
+    memory: _Memory = None,
+    sources: _Sources = False,
+    names: _Names = None,
+    reason: _Reason = "unspecified",
+    reference: _Reference = None,
+    expect: Annotated[
+        str | None,
+        typer.Option("--expect", metavar="DIGEST", help="Only if that preview still holds."),
     ] = None,
     receipt_file: Annotated[
         str | None, option("--receipt", "FILE", "Save the receipt here instead of printing it.")
     ] = None,
-    # No variable sets this: one left in a shell would silence every later question.
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    page_file: Annotated[
+        str | None,
+        typer.Option("--page", metavar="FILE", help="Also save it as a page for the person."),
+    ] = None,
+    language: saving.ChosenLanguage = saving.Language.ENGLISH,
+    yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Erase a person or a memory, and all that derives from it.
 
     Shows what will go and asks first. It cannot be undone.
     """
-    if (subject is None) == (memory is None):
-        raise InvalidInputError("Give either --subject or --memory, to say what is erased.")
-    if sources and memory is None:
-        raise InvalidInputError("--sources goes with --memory, not with --subject.")
-    path = None if receipt_file in (None, "-") else Path(str(receipt_file))
-    with open_ledger(context) as ledger, _reserved(path) if path else nullcontext():
-        preview = ledger.preview_erase(subject=subject, memory=memory, sources=sources)
+    _check_selector(subject, memory, sources)
+    path, page = saving.path_of(receipt_file), saving.path_of(page_file)
+    if page_file is not None and (page is None or (path and path.resolve() == page.resolve())):
+        raise InvalidInputError("--page needs a file of its own. Nothing was erased.")
+    with (
+        open_ledger(context) as ledger,
+        saving.reserved(path) as save,
+        saving.reserved(page) as save_page,
+    ):
+        preview = ledger.preview_erase(
+            subject=subject, memory=memory, sources=sources, names=names or ()
+        )
         if not (yes and as_json):
-            _show_preview(preview)
+            _show_preview("will", preview, names, aside=True)
         if not yes:
-            _ask()
+            ask("Erase for ever?")
         receipt = ledger.erase(
             subject=subject,
             memory=memory,
             sources=sources,
             reason=reason,
             reference=reference,
-            expect=preview.digest,
+            expect=preview.digest if expect is None else expect,
         )
-        if path:
-            _save(receipt, path)
+        try:
+            if path:
+                save(receipt.to_json())
+            if page:
+                known = {each.principal: each.name for each in preview.recipients if each.name}
+                save_page(receipt.to_html(language=language, names=known))
+        except UnavailableError as error:
+            print(receipt.to_json())
+            raise UnavailableError(
+                f"The erasure is done, but {error} Keep the receipt from standard output.",
+                code="receipt_not_saved",
+            ) from None
     if not as_json:
-        _show_receipt("Erased.", receipt, aside=path is None)
+        heading = "Erased in part: the rest is out of use." if receipt.retained else "Erased."
+        receipts.show(heading, receipt, aside=path is None)
+        for saved in filter(None, (path, page)):
+            output.field("saved in", str(saved), aside=path is None)
     if as_json or path is None:
         print(receipt.to_json())
-    else:
-        output.field("saved in", str(path))
 
 
 @commands.command(rich_help_panel=_PANEL)
-def verify_receipt(
+def erase_many(
     context: typer.Context,
     file: Annotated[
-        str, typer.Argument(metavar="FILE", help="The receipt; - reads standard input.")
+        str, typer.Argument(metavar="FILE", help="One user id a line; - reads standard input.")
     ],
-    key: Annotated[
-        str | None,
-        option(
-            "--key",
-            "KEY_OR_FILE",
-            "The ledger's public key. With it, no ledger is opened.",
-            variable="VERIFIER_KEY",
-        ),
-    ] = None,
+    reason: _Reason = "unspecified",
+    reference: _Reference = None,
+    allow_unknown: Annotated[
+        bool, typer.Option("--allow-unknown", help="Go on if nothing is held about some of them.")
+    ] = False,
+    yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Check an erasure's receipt; offline, if given --key."""
-    document = parsing.file_text(file, "the receipt")
-    if key is None:
-        with open_ledger(context, recovering=True) as ledger:
-            key = ledger.verifier_key
-    # Every verifier key has a plus sign, so what has none was meant as a path.
-    elif "+" not in key or os.path.exists(key):
-        key = parsing.saved_output(key, "verifier_key")
-    receipt = memory_ledger.verify_receipt(document, key.strip())
+    """Erase a list of people, each with a receipt of their own.
+
+    Shows what will go and asks first. It cannot be undone.
+    """
+    if file == "-" and not yes:
+        raise InvalidInputError("With the list on standard input, nothing can ask. Pass --yes.")
+    lines = parsing.id_list(file)
+    people = list(lines)
+    with open_ledger(context) as ledger:
+        previews = [ledger.preview_erase(subject=person) for person in people]
+        # A heading, a second column or a wrong encoding would get a receipt and erase nothing.
+        unknown = [lines[who] for who, one in zip(people, previews, strict=True) if _is_empty(one)]
+        if unknown and not allow_unknown:
+            raise InvalidInputError(
+                f"Nothing is held under the id on line {_some(list(map(str, unknown)))} of {file}. "
+                "Each line must be one exact id, with no heading or other column. If the list "
+                "is right, pass --allow-unknown. Nothing was erased.",
+                code="unknown_subject",
+            )
+        if not (yes and as_json):
+            _show_list(people, previews)
+        if not yes:
+            ask("Erase for ever?")
+        done: list[Receipt] = []
+        for start in range(0, len(people), _PEOPLE_PER_CALL):
+            batch = people[start : start + _PEOPLE_PER_CALL]
+            done += ledger.erase_many(subjects=batch, reason=reason, reference=reference)
+    # A receipt names nobody, so this is the only record of whose it is.
+    pairs = list(zip(people, done, strict=True))
     if as_json:
-        stated = parsing.json_object(receipt.to_json(), "The receipt")
-        del stated["proof"]
-        output.print_json({"ok": True} | stated)
-    else:
-        _show_receipt("The receipt verifies.", receipt, aside=False)
-
-
-@contextmanager
-def _reserved(path: Path) -> Iterator[None]:
-    """Finds out that the receipt can be written while there is still time not to erase."""
-    is_new = not os.path.lexists(path)
-    try:
-        with path.open("a") as file:
-            size = os.fstat(file.fileno()).st_size
-    except OSError as error:
-        raise InvalidInputError(
-            f"Cannot write the receipt to {path}: {error.strerror}. Nothing was erased.",
-            code="unwritable_file",
-        ) from None
-    if size:
-        raise InvalidInputError(
-            f"{path} already exists and may hold another receipt. Name a new file. "
-            "Nothing was erased.",
-            code="file_exists",
+        output.print_json_array(
+            {"subject": person, "receipt": receipts.signed(receipt)} for person, receipt in pairs
         )
-    try:
-        yield
-    except BaseException:
-        if is_new and path.exists() and not path.stat().st_size:
-            path.unlink()
-        raise
+    else:
+        output.say_all([*receipts.line(receipt), f"  {person}"] for person, receipt in pairs)
 
 
-def _save(receipt: "Receipt", path: Path) -> None:
-    try:
-        with path.open("w", encoding="utf-8") as file:
-            print(receipt.to_json(), file=file, flush=True)
-            if path.is_file():
-                os.fsync(file.fileno())
-    except OSError as error:
-        print(receipt.to_json())
-        raise UnavailableError(
-            f"The erasure is done, but {path} could not be written: {error.strerror}. "
-            "Keep the receipt from standard output.",
-            code="receipt_not_saved",
-        ) from None
+@commands.command(rich_help_panel=_PANEL)
+def sweep(
+    context: typer.Context,
+    batch: Annotated[int, option("--batch", "N", "Records to one receipt.", min=1)] = 1000,
+    as_json: Json = False,
+) -> None:
+    """Destroy all that is past its retention and not held, a batch at a time."""
+    with open_ledger(context) as ledger:
+        batches: Iterator[Receipt] = iter(lambda: ledger.sweep(limit=batch), None)
+        receipts.show_all(batches, as_json, if_none="Nothing is due.")
 
 
-def _ask() -> None:
-    print("Erase for ever? [y/N] ", end="", file=sys.stderr, flush=True)
+def ask(question: str) -> None:
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
     answer = sys.stdin.buffer.readline() if sys.stdin else b""
     if not (answer and sys.stdin.isatty()):
         print(file=sys.stderr)
@@ -165,38 +206,57 @@ def _ask() -> None:
         raise DeniedError("Nothing was erased. Answer y, or pass --yes.", code="not_confirmed")
 
 
-def _show_preview(preview: "ErasurePreview") -> None:
+def _check_selector(subject: str | None, memory: str | None, sources: bool) -> None:
+    if (subject is None) == (memory is None):
+        raise InvalidInputError("Give either --subject or --memory, to say what is erased.")
+    if sources and memory is None:
+        raise InvalidInputError("--sources goes with --memory, not with --subject.")
+
+
+def _is_empty(preview: "ErasurePreview") -> bool:
+    return not (preview.counts or preview.retained or preview.holds)
+
+
+def _some(items: Sequence[str]) -> str:
+    more = len(items) - _IDS_SHOWN
+    return ", ".join(items[:_IDS_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _show_preview(
+    verb: str, preview: "ErasurePreview", names: list[str] | None, *, aside: bool
+) -> None:
+    def rows(label: str, values: Sequence[str], shown: int = _IDS_SHOWN) -> None:
+        more = [f"and {len(values) - shown:,} more"] if len(values) > shown else []
+        for position, value in enumerate(filter(None, [*values[:shown], *more])):
+            output.field("" if position else label, value, aside=aside)
+
     memories = output.counted(preview.erased, "memory", "memories")
-    output.say((f"This will erase {memories}.", "bold"), aside=True)
-    if not preview.counts:
-        output.say("  Nothing matches. Ids are compared exactly, case included.", aside=True)
-        return
-    output.field("records", _tally(preview.counts), aside=True)
-    for position, id in enumerate(preview.memories[:_IDS_SHOWN]):
-        output.field("" if position else "memories", id, aside=True)
-    if (more := len(preview.memories) - _IDS_SHOWN) > 0:
-        output.field("", f"and {more:,} more", aside=True)
-    if preview.other_subjects:
-        output.field("about", ", ".join(preview.other_subjects), aside=True)
+    kept = f", and keep {preview.retained:,} out of use" if preview.retained else ""
+    output.say((f"This {verb} erase {memories}{kept}.", "bold"), aside=aside)
+    if _is_empty(preview):
+        output.say("  Nothing matches. Ids are compared exactly, case included.", aside=aside)
+    rows("records", [receipts.tally(preview.counts)])
+    rows("memories", preview.memories)
+    rows("also about", [", ".join(preview.other_subjects)])
+    rows("retained for", [receipts.tally(preview.retained_for)])
+    rows("retained", preview.held)
+    rows("holds", preview.holds)
+    rows("read by", [f"{r.name or r.principal}: {r.memories:,}" for r in preview.recipients])
+    if names:
+        count = output.counted(len(preview.mentions), "memory", "memories")
+        output.say((f"A name is mentioned in {count} that {verb} stay.", "bold"), aside=aside)
+        found = [f"{each.id}  {each.text[:_EXCERPT_CHARACTERS]}" for each in preview.mentions]
+        rows("mentions", found, shown=len(found))
 
 
-def _show_receipt(heading: str, receipt: "Receipt", *, aside: bool) -> None:
-    output.say((heading, "bold green"), aside=aside)
-    fields = {
-        "receipt": receipt.id,
-        "memories": f"{receipt.erased:,} erased, {receipt.retained:,} retained",
-        "records": _tally(receipt.counts),
-        "keys": f"{receipt.keys_destroyed:,} destroyed",
-        "reason": receipt.reason,
-        "reference": receipt.reference,
-        "completed": output.moment(receipt.completed_at),
-    }
-    for label, value in fields.items():
-        if value:
-            output.field(label, value, aside=aside)
-    for limit in receipt.not_covered:
-        output.field("not covered", limit, aside=aside)
-
-
-def _tally(counts: dict[str, int]) -> str:
-    return ", ".join(f"{kind}: {count:,}" for kind, count in sorted(counts.items()))
+def _show_list(people: Sequence[str], previews: Sequence["ErasurePreview"]) -> None:
+    output.say(
+        (f"This will erase {output.counted(len(people), 'person', 'people')}.", "bold"), aside=True
+    )
+    for person, preview in zip(people, previews, strict=True):
+        parts = [output.counted(preview.erased, "memory", "memories")]
+        if preview.retained:
+            parts.append(f"{preview.retained:,} retained")
+        if preview.other_subjects:
+            parts.append(f"also about {_some(preview.other_subjects)}")
+        output.say(f"  {person}: {', '.join(parts)}", aside=True)

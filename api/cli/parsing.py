@@ -1,9 +1,12 @@
 """Turns words and files into values. An error names the option, and never repeats its value."""
 
+import csv
+import io
 import json
 import re
 import sys
 import tomllib
+import unicodedata
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -37,9 +40,11 @@ def optional_object(text: str | None, name: str) -> dict[str, Any] | None:
 
 
 def optional_time(text: str | None, name: str) -> datetime | None:
+    return None if text is None else time(text, name)
+
+
+def time(text: str, name: str) -> datetime:
     """A bare date is its midnight in UTC. A time of day must name its zone."""
-    if text is None:
-        return None
     advice = f"{name} must be a date or a time with a zone: 2026-03-01 or 2026-03-01T09:00Z."
     try:
         moment = datetime.fromisoformat(text)
@@ -61,13 +66,39 @@ def file_text(path: str, name: str) -> str:
             with open(path, "rb") as file:
                 content = file.read(_MAX_FILE_BYTES + 1)
         if len(content) <= _MAX_FILE_BYTES:
-            return content.decode("utf-8-sig")
+            return content.decode(json.detect_encoding(content))
         cause = "it is larger than 4 MiB"
     except OSError as error:
         cause = str(error.strerror)
     except UnicodeDecodeError:
-        cause = "it is not UTF-8 text"
+        cause = "it is not Unicode text. Save it as UTF-8"
     raise InvalidInputError(f"Cannot read {name} from {path}: {cause}.", code="unreadable_file")
+
+
+def id_list(path: str) -> dict[str, int]:
+    """The distinct ids of a file with one on each line, and the line that each is first on.
+
+    Only in a `.csv` file are commas and quotes anything but part of an id.
+    """
+    lines = io.StringIO(file_text(path, "the list"), newline=None)
+    is_table = Path(path).suffix.lower() == ".csv"
+    ids: dict[str, int] = {}
+    for number, line in enumerate(lines, 1):
+        try:
+            cells = next(csv.reader([line], strict=True)) if is_table else [line]
+        except csv.Error:
+            raise InvalidInputError(f"Line {number} of {path} is not valid CSV.") from None
+        # Files that were joined have a byte order mark in the middle.
+        filled = [id for cell in cells if (id := cell.removeprefix("\ufeff").strip())]
+        if len(filled) > 1:
+            raise InvalidInputError(
+                f"Line {number} of {path} has more than one column. Keep only the ids."
+            )
+        if filled:
+            ids.setdefault(unicodedata.normalize("NFC", filled[0]), number)
+    if not ids:
+        raise InvalidInputError(f"{path} has no ids. Give one on each line.")
+    return ids
 
 
 def text_or_input(text: str, name: str) -> str:

@@ -1,3 +1,179 @@
+"""The commands for one person's data short of erasure: export, restriction, consent and holds."""
+
+from typing import Annotated
+
 import typer
 
+from memory_ledger import Hold, Standing, SubjectExport
+
+from . import erasure, output, receipts, register, saving
+from .options import Json, open_ledger, option
+
+_PANEL = "Privacy"
 commands = typer.Typer()
+_hold = typer.Typer(help="Place, release or list legal holds.")
+_consent = typer.Typer(help="Record that a person withdrew consent, or gave it again.")
+commands.add_typer(receipts.commands)
+commands.add_typer(register.commands, name="request", rich_help_panel=_PANEL)
+commands.add_typer(_hold, name="hold", rich_help_panel=_PANEL)
+commands.add_typer(_consent, name="consent", rich_help_panel=_PANEL)
+
+_Subject = Annotated[str, option("--subject", "ID", "The person's user id.")]
+_Reference = Annotated[str | None, option("--reference", "TEXT", "The request that this answers.")]
+_Purpose = Annotated[
+    str | None, option("--purpose", "NAME", "As the settings name it. By default, every one.")
+]
+
+
+@commands.command(rich_help_panel=_PANEL)
+def export(
+    context: typer.Context,
+    subject: _Subject,
+    file: saving.Output = None,
+    form: saving.ChosenForm = None,
+    language: saving.ChosenLanguage = saving.Language.ENGLISH,
+    reference: _Reference = None,
+    overwrite: saving.Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Export all that is held about a person, as JSON or as a page.
+
+    Other people's data is flagged, not removed: review it before you send it.
+    """
+    path = saving.path_of(file)
+    is_page = saving.form_of(form, path, as_json) is saving.Form.HTML
+    with open_ledger(context) as ledger, saving.reserved(path, overwrite=overwrite) as save:
+        found = ledger.export(subject=subject, reference=reference)
+        save(found.to_html(language=language) if is_page else found.to_json())
+    flagged = _flagged(found)
+    if not as_json:
+        memories = output.counted(len(found.memories), "memory", "memories")
+        decisions = output.counted(len(found.decisions), "decision", "decisions")
+        output.say((f"Exported {memories} and {decisions}.", "bold green"), aside=True)
+        if not (found.memories or found.decisions):
+            output.say("  Nothing matches. Ids are compared exactly, case included.", aside=True)
+        if flagged:
+            records = output.counted(len(flagged), "record is", "records are")
+            output.field("review", f"{records} also about other people", aside=True)
+        if path:
+            output.field("saved in", str(path), aside=True)
+    elif path:
+        counts = {"memories": len(found.memories), "decisions": len(found.decisions)}
+        output.print_json({"file": str(path), **counts, "about_others": flagged})
+
+
+@commands.command(rich_help_panel=_PANEL)
+def restrict(
+    context: typer.Context,
+    subject: _Subject,
+    reason: Annotated[
+        str, option("--reason", "TEXT", "Why. Sealed.", variable="RESTRICT_REASON")
+    ] = "unspecified",
+    reference: _Reference = None,
+    as_json: Json = False,
+) -> None:
+    """Keep a person's memories, present and future, but serve them to no agent."""
+    with open_ledger(context) as ledger:
+        _show(ledger.restrict(subject=subject, reason=reason, reference=reference), as_json)
+
+
+@commands.command(rich_help_panel=_PANEL)
+def unrestrict(context: typer.Context, subject: _Subject, as_json: Json = False) -> None:
+    """Lift a person's restriction."""
+    with open_ledger(context) as ledger:
+        _show(ledger.resume(subject=subject), as_json)
+
+
+@commands.command(rich_help_panel=_PANEL)
+def standing(context: typer.Context, subject: _Subject, as_json: Json = False) -> None:
+    """Show a person's holds, restriction and withdrawals of consent."""
+    with open_ledger(context) as ledger:
+        _show(ledger.standing(subject=subject), as_json)
+
+
+@_consent.command("withdraw")
+def withdraw_consent(
+    context: typer.Context, subject: _Subject, purpose: _Purpose = None, as_json: Json = False
+) -> None:
+    """Refuse the writes that rest on their consent. What is stored stays until it is erased."""
+    with open_ledger(context) as ledger:
+        _show(ledger.withdraw_consent(subject=subject, purpose=purpose), as_json)
+
+
+@_consent.command("give")
+def give_consent(
+    context: typer.Context, subject: _Subject, purpose: _Purpose = None, as_json: Json = False
+) -> None:
+    """End a withdrawal."""
+    with open_ledger(context) as ledger:
+        _show(ledger.give_consent(subject=subject, purpose=purpose), as_json)
+
+
+@_hold.command("place")
+def place_hold(
+    context: typer.Context,
+    subject: _Subject,
+    reason: Annotated[str, option("--reason", "TEXT", "Why. Sealed.", variable="HOLD_REASON")],
+    as_json: Json = False,
+) -> None:
+    """Stop erasures and sweeps from destroying a person's records, present and future."""
+    with open_ledger(context) as ledger:
+        hold = ledger.hold(subject=subject, reason=reason)
+    if as_json:
+        output.print_json(hold)
+    else:
+        output.say(*_hold_line(hold))
+
+
+@_hold.command("release")
+def release_hold(
+    context: typer.Context,
+    id: Annotated[str, typer.Argument(metavar="ID", help="The hold's id.")],
+    yes: erasure.Yes = False,
+    as_json: Json = False,
+) -> None:
+    """End a hold, and finish the erasures that waited for it. Asks first."""
+    with open_ledger(context) as ledger:
+        # For an unknown id there is nothing to ask: the ledger refuses it.
+        for hold in ledger.holds():
+            if hold.id == id and not yes:
+                output.say(*_hold_line(hold), aside=True)
+                erasure.ask("Release it, and erase for ever what waited for it?")
+        finished = ledger.release(id)
+    if not as_json:
+        output.say(("Released.", "bold green"), aside=True)
+    receipts.show_all(finished, as_json, if_none="No erasure was finished by it.")
+
+
+@_hold.command("list")
+def list_holds(context: typer.Context, as_json: Json = False) -> None:
+    """List the holds in force, oldest first."""
+    with open_ledger(context) as ledger:
+        holds = ledger.holds()
+    if as_json:
+        output.print_json_array(holds)
+    elif holds:
+        output.say_all(map(_hold_line, holds))
+    else:
+        output.say("No holds.", aside=True)
+
+
+def _flagged(found: SubjectExport) -> list[str]:
+    memories = [each.memory.id for each in found.memories if each.other_subjects]
+    return memories + [each.decision.id for each in found.decisions if each.other_subjects]
+
+
+def _hold_line(hold: Hold) -> list[output.Part]:
+    about = "  ".join(filter(None, (hold.subject, hold.reason)))
+    return [(hold.id, "bold"), (f"  {output.moment(hold.placed_at)}  ", "dim"), about]
+
+
+def _show(standing: Standing, as_json: bool) -> None:
+    if as_json:
+        output.print_json(standing)
+        return
+    since, withdrawn = standing.restricted_since, standing.consent_withdrawn
+    purposes = "every purpose" if "*" in withdrawn else ", ".join(withdrawn)
+    output.field("restricted", f"since {output.moment(since)}" if since else "no")
+    output.field("consent", f"withdrawn for {purposes}" if withdrawn else "not withdrawn")
+    output.field("holds", ", ".join(hold.id for hold in standing.holds) or "none")

@@ -13,14 +13,12 @@ from memory_ledger import (
     Compensation,
     Compensator,
     ConsistencyProof,
-    ErasurePreview,
     ImportReport,
     InclusionProof,
     InvalidInputError,
     LogEntry,
     PolicyInfo,
     Principal,
-    Receipt,
     Registration,
     Replay,
     Report,
@@ -32,6 +30,7 @@ from .calls import Calls, require_none
 from .conversation import Conversation, given
 from .evidence import RemoteEvidence
 from .pinning import PinnedLog
+from .privacy import RemotePrivacyVerbs
 from .session import RemoteSession
 
 if TYPE_CHECKING:
@@ -45,7 +44,7 @@ class _Entries(msgspec.Struct):
     cursor: int | str | None
 
 
-class RemoteLedger:
+class RemoteLedger(RemotePrivacyVerbs):
     """Made by `connect`. Safe across threads and fork.
 
     The token decides who calls, so `principal` must be left out.
@@ -222,37 +221,6 @@ class RemoteLedger:
         if progress:
             progress("importing", report.rows, report.rows)
         return report
-
-    def preview_erase(
-        self,
-        *,
-        subject: str | None = None,
-        memory: str | None = None,
-        sources: bool = False,
-        principal: Principal | None = None,
-    ) -> ErasurePreview:
-        """What `erase` would take."""
-        body = given(subject=subject, memory=memory) | check_arguments(sources=sources)
-        return self._calls.ask("erasures/preview", body, principal, slow=True).read(ErasurePreview)
-
-    def erase(
-        self,
-        *,
-        subject: str | None = None,
-        memory: str | None = None,
-        reason: str = "unspecified",
-        reference: str | None = None,
-        sources: bool = False,
-        expect: str | None = None,
-        principal: Principal | None = None,
-    ) -> Receipt:
-        """Erases a subject, or one memory, and all that descends from them. The receipt has been
-        verified against the pinned key."""
-        body = given(subject=subject, memory=memory, reference=reference, expect=expect)
-        body |= check_arguments(sources=sources, reason=reason)
-        return self._log.open_receipt(
-            self._calls.change("erasures", body, principal, slow=True).content
-        )
 
     def checkpoint(self) -> str:
         """A signed note of the log's size and root. Keep it, and give it to the next `connect`."""

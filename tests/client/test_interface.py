@@ -3,19 +3,28 @@
 import inspect
 import subprocess
 import sys
+from datetime import UTC, datetime
 
 import pytest
 
 import memory_ledger as ml
+from memory_ledger.api.aio.audit import AsyncAudit
+from memory_ledger.api.aio.evidence import AsyncEvidence
+from memory_ledger.api.client.audit import RemoteAudit
+from memory_ledger.api.client.evidence import RemoteEvidence
 
 EMBEDDED_ONLY = {"open", "accept_restore", "authenticate", "tidy"}
 TWINS = [
     (ml.Ledger, ml.RemoteLedger),
     (ml.Session, ml.RemoteSession),
     (ml.Transaction, ml.RemoteTransaction),
+    (ml.Audit, RemoteAudit),
+    (ml.Evidence, RemoteEvidence),
     (ml.Ledger, ml.AsyncLedger),
     (ml.Session, ml.AsyncSession),
     (ml.Transaction, ml.AsyncTransaction),
+    (ml.Audit, AsyncAudit),
+    (ml.Evidence, AsyncEvidence),
 ]
 
 
@@ -52,7 +61,8 @@ def test_client_loads_no_database_or_policy_engine(service, api_key):
             chat = ledger.session("alice")
             chat.explain(chat.remember("Likes tea").id)
             ml.guard(chat, "ping")(lambda: "pong")()
-            ledger.erase(subject="alice")
+            ledger.export(subject="alice").to_html()
+            ledger.erase(subject="alice").to_html()
         print([name for name in ("sqlalchemy", "wasmtime", "alembic") if name in sys.modules])
     """
     command = [sys.executable, "-c", program, service.url]
@@ -61,6 +71,7 @@ def test_client_loads_no_database_or_policy_engine(service, api_key):
 
 
 GOOD = {"text": "Tea", "source": "user", "query": "tea", "arguments": {}, "evidence": "Done"}
+GOOD |= {"subjects": ["bob"], "kind": "access", "due_at": datetime(2099, 1, 1, tzinfo=UTC)}
 BAD = [None, object(), b"x", -1, 1.5, float("nan"), "", "\ud83d", ["\ud83d"], {1: 2}]
 
 

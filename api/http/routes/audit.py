@@ -1,14 +1,12 @@
-"""Erasure, and the log with its proofs."""
+"""The log, with its proofs."""
 
 import itertools
-import json
-from typing import Annotated, TypedDict, cast
+from typing import Annotated
 
 import msgspec
 
 from memory_ledger import (
     ConsistencyProof,
-    ErasurePreview,
     InclusionProof,
     IntegrityError,
     LogEntry,
@@ -16,27 +14,11 @@ from memory_ledger import (
 )
 
 from ..bodies import Model
-from ..operation import Call, Routes, arguments
+from ..operation import Call, Routes
 from ..problems import Refusal
 
-routes = Routes("Erasure and audit")
+routes = Routes("Log")
 _EXAMPLE_CHECKPOINT = "<the text from GET /v1/log/checkpoint>"
-
-
-class PreviewRequest(Model):
-    """Give `subject` or `memory`. `sources` also takes that memory's evidence."""
-
-    subject: str | None = None
-    memory: str | None = None
-    sources: bool = False
-
-
-class EraseRequest(PreviewRequest):
-    """`reason` and `reference` stay readable for ever. `expect` is a preview's digest."""
-
-    reason: str = "unspecified"
-    reference: str | None = None
-    expect: str | None = None
 
 
 class EntriesRequest(Model):
@@ -57,32 +39,6 @@ class ConsistencyRequest(Model):
 
 class VerifyRequest(Model):
     checkpoint: str | None = None
-
-
-class ReceiptProof(TypedDict):
-    entry: str
-    index: int
-    path: list[str]
-    checkpoint: str
-
-
-class Receipt(TypedDict):
-    """Keep it whole: `memory-ledger verify-receipt` checks it offline."""
-
-    format: str
-    id: str
-    selector: str
-    reason: str
-    reference: str | None
-    erased: int
-    retained: int
-    counts: dict[str, int]
-    keys_destroyed: int
-    not_covered: list[str]
-    erasure_entry: int
-    policy_digest: str
-    completed_at: str
-    proof: ReceiptProof
 
 
 class Log(msgspec.Struct):
@@ -106,19 +62,6 @@ class Report(msgspec.Struct):
     problems: tuple[Problem, ...]
     entries: int
     records: int
-
-
-@routes.read("POST /v1/erasures/preview", subject="alice")
-def preview_erase(call: Call, body: PreviewRequest) -> ErasurePreview:
-    """Show what an erasure would take."""
-    return call.ledger.preview_erase(**arguments(body), principal=call.principal)
-
-
-@routes.write("POST /v1/erasures", subject="alice", reason="gdpr-17", reference="DSR-1042")
-def erase(call: Call, body: EraseRequest) -> Receipt:
-    """Erase a person or a memory, and all that derives from it."""
-    receipt = call.ledger.erase(**arguments(body), principal=call.principal)
-    return cast(Receipt, json.loads(receipt.to_json()))
 
 
 @routes.read("GET /v1/log")
