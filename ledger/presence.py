@@ -4,10 +4,12 @@ import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import TypeVar
 
 from .access.rights import Right, require_right
 from .actions.decision import Decision
+from .audit.reads import note_session_reads
 from .beliefs.states import Belief
 from .commit import commit
 from .errors import DeniedError, InvalidInputError
@@ -85,6 +87,7 @@ class Presence:
     @contextmanager
     def reading(self, size: int | None = None) -> Iterator[Reader]:
         require_right(self.caller.principal, Right.READ)
+        self.tenant.reads.make_room()
         with self.tenant.reading(size) as view:
             yield Reader(view, self.scopes(view.keyring.find_pseudonym(self.caller.user)))
 
@@ -94,6 +97,7 @@ class Presence:
         """Hands memories to the caller. A named session has seen them before this returns."""
         view = reader.view
         if beliefs and not self.tenant.recovering:
+            note_session_reads(self.tenant, reader.scopes, [belief.record for belief in beliefs])
             seen = self.seen(view, view.keyring.pseudonym(self.caller.user))
             with seen.lock:
                 seen.current(view)
@@ -128,7 +132,9 @@ class Presence:
 
     def writer(self, plan: Plan, seen: Seen, scopes: Scopes | None = None) -> Writer:
         rulebook = self.tenant.rulebooks.in_force(plan)
-        return Writer(plan, scopes or self.scopes(seen.user), rulebook, seen)
+        scopes = scopes or self.scopes(seen.user)
+        note_reads = partial(note_session_reads, self.tenant, scopes)
+        return Writer(plan, scopes, rulebook, seen, note_reads)
 
     def commit(
         self,
@@ -145,6 +151,7 @@ class Presence:
         """
         principal = self.caller.principal
         require_right(principal, right)
+        self.tenant.reads.make_room()
 
         def run(writer: Writer) -> _Result:
             report = decide(writer)

@@ -11,6 +11,7 @@ from .actions import gate, outcome
 from .actions.compensation import run_handlers_quietly
 from .actions.decision import Decision
 from .actions.progress import Filed, require_filed
+from .audit.reads import note_session_reads
 from .beliefs.record import Record
 from .beliefs.states import Belief
 from .errors import DeniedError
@@ -189,7 +190,9 @@ class Session(MemoryVerbs):
         with self._reading() as reader:
             view, user = reader.view, reader.scopes.user
             record = view.record(id, [decisions_chain(user.id)] if user else [])
-            return require_filed(view, reader.scopes.caller.principal, record).decision(view.now)
+            filed = require_filed(view, reader.scopes.caller.principal, record)
+            note_session_reads(self._presence.tenant, reader.scopes, [filed.belief.record])
+            return filed.decision(view.now)
 
     def _reading(self, size: int | None = None) -> AbstractContextManager[Reader]:
         return self._presence.reading(size)
@@ -232,7 +235,10 @@ class Session(MemoryVerbs):
         id = inputs.identifier(decision_id, "decision_id")
 
         def decide(writer: Writer) -> Callable[[], Decision | DeniedError]:
-            refusal = step(writer, gate.own_decision(writer, id))
+            filed = gate.own_decision(writer, id)
+            refusal = step(writer, filed)
+            if refusal is None:
+                writer.note_reads([filed.belief.record])
             return lambda: refusal or _recall_decision(writer, [id])
 
         result = self._presence.commit(operation, Right.HOST, decide, _recall_decision)

@@ -35,6 +35,9 @@ class Tenant:
     def __init__(
         self, id: int, name: str, data: Database, keyring: Keyring, options: Options
     ) -> None:
+        # Logging reads is a commit, and commits are built on this module.
+        from .audit.reads import new_buffer
+
         self.id = id
         self.name = name
         self.data = data
@@ -48,6 +51,7 @@ class Tenant:
         self.has_written = False
         self.compensators: dict[str, Callable[[Compensation], object]] = {}
         self._clock = options.clock
+        self.reads = new_buffer(self)
         self.vectors.attach(self)
 
     def now(self) -> int:
@@ -111,6 +115,12 @@ class Tenant:
             )
 
     def close(self) -> None:
+        try:
+            self.reads.close()
+        finally:
+            self._close_stores()
+
+    def _close_stores(self) -> None:
         self.journal.stop()
         try:
             if self.has_written:

@@ -112,6 +112,7 @@ class Transaction(MemoryVerbs):
     @contextmanager
     def _reading(self, size: int | None = None) -> Iterator[Reader]:
         require_right(self._presence.caller.principal, Right.READ)
+        self._tenant.reads.make_room()
         self._note_read()
         with no_fork, self._work.lock, self._tenant.reading() as view:
             yield Reader(self._plan(view), self._scopes)

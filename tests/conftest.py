@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from memory_ledger import Ledger
+from memory_ledger.audit.buffer import ReadBuffer
 from tests.store import cluster
 
 BACKENDS = ("sqlite", "postgres", "client")
@@ -26,6 +27,16 @@ class Clock:
 @pytest.fixture
 def clock():
     return Clock()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def read_timer():
+    """Holds back the timer that logs reads, so that no entry appears between two steps of a test.
+    They are still logged on close, and before an audit query. Gives the real timer's start."""
+    start = ReadBuffer._start_timer
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ReadBuffer, "_start_timer", lambda self: None)
+        yield start
 
 
 def pytest_generate_tests(metafunc):

@@ -130,3 +130,36 @@ vector_index = Table(
     value("tag", LargeBinary),
     Index("vector_index_by_chain", "tenant", "chain"),
 )
+
+# Finds what happened by a term. `item` numbers the changes of the entry.
+audit_index = Table(
+    "audit_index",
+    DATA,
+    key("tenant", BigInteger),
+    key("term", String),
+    key("time", BigInteger),
+    key("entry", BigInteger),
+    key("item", BigInteger),
+    value("record", String),
+    Index("audit_index_by_record", "tenant", "record"),
+    sqlite_with_rowid=False,
+)
+
+audit_progress = Table(
+    "audit_progress",
+    DATA,
+    key("tenant", BigInteger),
+    value("size", BigInteger),
+    value("tag", LargeBinary),
+)
+
+# The names behind a logged read, sealed under the pseudonym `owner`.
+viewers = Table(
+    "viewers",
+    DATA,
+    key("tenant", BigInteger),
+    key("id", String),
+    value("owner", String),
+    value("sealed", LargeBinary),
+    Index("viewers_by_owner", "tenant", "owner"),
+)

@@ -1,6 +1,6 @@
 """All that a write needs at hand."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ..beliefs.exposure import Exposure
@@ -25,6 +25,7 @@ class Writer:
     rulebook: Rulebook
     seen: Seen | None = None
     """None where no model is writing, as in an import."""
+    note_reads: Callable[[Sequence[Record]], None] = lambda records: None
 
     @property
     def reader(self) -> Reader:
@@ -54,9 +55,12 @@ class Writer:
         beliefs = self.plan.beliefs(records)
         if len(beliefs) < len(ids) or any(belief.state is State.EXPIRED for belief in beliefs):
             raise result_gone()
-        return self.serve(records, staging=staging)
+        # The first answer is in the log already, as a write or as a read.
+        self.see(beliefs)
+        return to_memories(self.plan, beliefs, staging=staging)
 
     def serve(self, records: Sequence[Record], *, staging: bool = False) -> list[Memory]:
         beliefs = self.plan.beliefs(records)
+        self.note_reads(records)
         self.see(beliefs)
         return to_memories(self.plan, beliefs, staging=staging)

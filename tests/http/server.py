@@ -79,6 +79,9 @@ def _await_workers(process, log, workers):
 
 def main():
     from memory_ledger.api.http import serve
+    from memory_ledger.audit.buffer import ReadBuffer
 
+    # As the `read_timer` fixture does in the test's own process.
+    ReadBuffer._start_timer = lambda self: None
     config, workers, clock = pickle.load(sys.stdin.buffer)
     serve(config, port=0, workers=workers, clock=clock, on_listening=partial(print, flush=True))

@@ -134,3 +134,33 @@ def upgrade(op: Operations) -> None:
         PrimaryKeyConstraint("tenant", "tag"),
     )
     op.create_index("requests_by_expiry", "requests", ["tenant", "expires_at"])
+    op.create_table(
+        "audit_index",
+        Column("tenant", BigInteger, nullable=False),
+        Column("term", String, nullable=False),
+        Column("time", BigInteger, nullable=False),
+        Column("entry", BigInteger, nullable=False),
+        Column("item", BigInteger, nullable=False),
+        Column("record", String, nullable=False),
+        PrimaryKeyConstraint("tenant", "term", "time", "entry", "item"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("audit_index_by_record", "audit_index", ["tenant", "record"])
+    if op.get_bind().dialect.name == "postgresql":
+        op.execute("ALTER TABLE audit_index ALTER term SET STATISTICS 0")
+    op.create_table(
+        "audit_progress",
+        Column("tenant", BigInteger, nullable=False),
+        Column("size", BigInteger, nullable=False),
+        Column("tag", LargeBinary, nullable=False),
+        PrimaryKeyConstraint("tenant"),
+    )
+    op.create_table(
+        "viewers",
+        Column("tenant", BigInteger, nullable=False),
+        Column("id", String, nullable=False),
+        Column("owner", String, nullable=False),
+        Column("sealed", LargeBinary, nullable=False),
+        PrimaryKeyConstraint("tenant", "id"),
+    )
+    op.create_index("viewers_by_owner", "viewers", ["tenant", "owner"])

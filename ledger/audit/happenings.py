@@ -1,0 +1,91 @@
+"""Splits a log entry into the things that happened in it, and names the terms that find each."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..beliefs.record import MEMORY_KINDS, Content
+from ..keys.sealing import Key
+from ..log.entry import Change, Entry
+from ..state.chain import EDGES
+
+READ, READS_SUFFIX = "read", "/reads"
+WRITTEN, DECIDED = "written", "decided"
+ALL = "all"
+_DECISION = "decision"
+
+
+class Place(NamedTuple):
+    """Where a happening stands among all others."""
+
+    time: int
+    entry: int
+    item: int
+
+
+class Happening(NamedTuple):
+    place: Place
+    what: str
+    principal: str
+    operation: str
+    verdict: str | None
+    change: Change | None
+    """None for an entry that concerns no one record."""
+
+    @property
+    def record(self) -> str:
+        return self.change.record if self.change else ""
+
+    @property
+    def chain(self) -> str:
+        """The chain that its record lies in."""
+        return self.change.chain.partition(READS_SUFFIX)[0] if self.change else ""
+
+
+def happenings(entry: Entry) -> Iterator[Happening]:
+    """One for each birth, move, mark and read. Edges and the ledger's own records make none."""
+    born = {birth.id: birth.kind for birth in entry.records}
+    own = {id for id, kind in born.items() if kind not in MEMORY_KINDS and kind != _DECISION}
+    found = False
+    for item, change in enumerate(entry.changes):
+        if change.action in EDGES or change.record in own:
+            continue
+        time, principal, what, verdict = entry.time, entry.principal, change.action, None
+        if kind := born.pop(change.record, None):
+            what = DECIDED if kind == _DECISION else WRITTEN
+            verdict = entry.detail.get("verdict") if kind == _DECISION else None
+        elif what == READ:
+            time, principal = change.at, change.reason
+        found = True
+        place = Place(time, entry.index, item)
+        yield Happening(place, what, principal, entry.operation, verdict, change)
+    if not found:
+        place = Place(entry.time, entry.index, len(entry.changes))
+        yield Happening(place, entry.operation, entry.principal, entry.operation, None, None)
+
+
+def term(field: str, value: str) -> str:
+    return f"{field}:{value}"
+
+
+def hidden_term(naming: Key, field: str, value: str) -> str:
+    return term(field, naming.name(f"audit-{field}", value))
+
+
+def log_terms(happening: Happening) -> list[str]:
+    """These say only what the log says, so they outlive an erasure."""
+    terms = [ALL, term("what", happening.what), term("principal", happening.principal)]
+    if happening.record:
+        terms.append(term("memory", happening.record))
+    if happening.verdict:
+        terms.append(term("verdict", happening.verdict))
+    return terms
+
+
+def content_terms(naming: Key, happening: Happening, content: Content) -> list[str]:
+    """These go when the record is erased."""
+    terms = [term("subject", pseudonym) for pseudonym in sorted(set(content.subjects.values()))]
+    if content.kind == _DECISION:
+        terms.append(hidden_term(naming, "action", content.data["request"]["action"]))
+    elif content.kind in MEMORY_KINDS and happening.what == WRITTEN:
+        terms.append(hidden_term(naming, "source", content.source))
+    return terms

@@ -1,0 +1,126 @@
+"""Keeps the audit index, a projection of the log. It is caught up before a query and in the
+background, never in a write's own commit."""
+
+import hmac
+from collections.abc import Sequence
+
+import msgspec
+
+from ..beliefs.record import Content
+from ..keys.keyring import Keyring
+from ..log.entry import Entry, open_entry
+from ..log.merkle import Frontier, leaf_hash
+from ..state.journal import read_entry
+from ..state.plan import Plan
+from ..state.view import View, record_context, tampered
+from ..store.audit import IndexRow, IndexRows, ViewerRows
+from ..store.data import DataRows
+from ..tenant import Tenant
+from .happenings import Happening, content_terms, happenings, log_terms
+
+_ENTRIES_PER_FETCH = 16
+_CHANGES_PER_BATCH = 1024
+_decode_content = msgspec.json.Decoder(Content).decode
+
+
+def forget(plan: Plan, ids: Sequence[str]) -> None:
+    """Drops what the index took from these records' content, and the sealed names of the readers
+    whom the erasure takes. Call while finishing it, when its entry is the newest."""
+    IndexRows(plan.rows).remove(ids)
+    entry, _ = read_entry(plan.rows, plan.keyring, plan.size - 1)
+    ViewerRows(plan.rows).remove(entry.detail.get("pseudonyms", ()))
+
+
+def indexed_size(rows: DataRows, keyring: Keyring) -> int:
+    """How many entries the index covers."""
+    for size, tag in IndexRows(rows).progress():
+        if not (isinstance(tag, bytes) and hmac.compare_digest(tag, _tag(keyring, size))):
+            raise tampered("The audit index")
+        return int(size)
+    return 0
+
+
+def _tag(keyring: Keyring, size: int) -> bytes:
+    return keyring.naming.mac(f"memory-ledger/audit-index/v1\n{size}".encode())
+
+
+def catch_up(tenant: Tenant, batches: int | None = None) -> None:
+    """Indexes the log as it stood at this call, or as much of it as `batches` allows."""
+    target, done = None, 0
+    while done != batches:
+        with tenant.reading() as view:
+            target = view.size if target is None else target
+            start = indexed_size(view.rows, view.keyring)
+            if start >= target:
+                return
+            tenant.require_writable()
+            entries = _next_entries(view, start)
+            rows = rows_for(view.rows, view.keyring, entries)
+        with tenant.noting() as locked:
+            # An erasure that came between may have forgotten these very rows.
+            if locked.tip.erasures == view.tip.erasures and start == indexed_size(
+                locked.rows, locked.keyring
+            ):
+                size = start + len(entries)
+                IndexRows(locked.rows).add(rows, size, _tag(locked.keyring, size))
+        done += 1
+
+
+def _next_entries(view: View, start: int) -> list[Entry]:
+    entries: list[Entry] = []
+    weight, leaf = 0, b""
+    while weight < _CHANGES_PER_BATCH and (first := start + len(entries)) < view.size:
+        found = view.rows.entries(first, min(_ENTRIES_PER_FETCH, view.size - first))
+        if not found:
+            raise tampered(f"Entry {first}")
+        for index, row in enumerate(found, first):
+            entry = open_entry(index, row.body, row.signature, view.keyring.signer.verifier)
+            if leaf and entry.previous != leaf.hex():
+                raise tampered(f"Entry {index}")
+            entries.append(entry)
+            weight, leaf = weight + len(entry.changes) + 1, leaf_hash(row.body)
+            if weight >= _CHANGES_PER_BATCH:
+                break
+    _require_in_log(view, entries[-1].index, leaf)
+    return entries
+
+
+def proven_entry(view: View, index: int) -> Entry:
+    entry, body = read_entry(view.rows, view.keyring, index)
+    _require_in_log(view, index, leaf_hash(body))
+    return entry
+
+
+def _require_in_log(view: View, index: int, leaf: bytes) -> None:
+    """A signature is not enough: an entry that a restore dropped has one too."""
+    through, _ = Frontier().extend(index, view.rows.nodes).append(leaf)
+    if through.extend(view.tip.size, view.rows.nodes) != view.tip.frontier:
+        raise tampered(f"Entry {index}")
+
+
+def rows_for(rows: DataRows, keyring: Keyring, entries: Sequence[Entry]) -> list[IndexRow]:
+    found = [happening for entry in entries for happening in happenings(entry)]
+    contents = _contents(rows, keyring, found)
+    made = []
+    for each in found:
+        made += [IndexRow(term, *each.place, "") for term in log_terms(each)]
+        if content := contents.get(each.record):
+            terms = content_terms(keyring.naming, each, content)
+            made += [IndexRow(term, *each.place, each.record) for term in terms]
+    return made
+
+
+def _contents(rows: DataRows, keyring: Keyring, found: Sequence[Happening]) -> dict[str, Content]:
+    """Opens records without their chains, which would push the scopes in use out of the cache."""
+    chains = {each.record: each.chain for each in found if each.record}
+    ids = list(chains)
+    # Rows first: an erasure destroys the key before its blanking of the row is committed.
+    stored = rows.records(ids)
+    keys = keyring.find(ids)
+    return {
+        id: _decode_content(
+            key.unseal(stored.get(id, ("", b""))[1], record_context(id, chains[id]))
+        )
+        for id, key in keys.items()
+        if not isinstance(key, int)
+    }

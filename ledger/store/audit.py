@@ -1,0 +1,131 @@
+"""The rows of the audit index, and the sealed names of readers. Callers check what they read."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from sqlalchemy import ClauseElement, Table, bindparam, delete, exists, tuple_
+from sqlalchemy.dialects import postgresql, sqlite
+
+from .data import DataRows, of_tenant, upsert
+from .database import ListQuery, Query, Row
+from .schema import audit_index, audit_progress, viewers
+
+_Place = tuple[int, int, int]
+_PLACE = ("time", "entry", "item")
+
+
+class IndexRow(NamedTuple):
+    term: str
+    time: int
+    entry: int
+    item: int
+    record: str
+    """The record whose content gave the term; empty if the log did."""
+
+
+def _add_new(table: Table) -> Query:
+    def build(dialect: str) -> ClauseElement:
+        statement = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+        return statement.on_conflict_do_nothing()
+
+    return Query(build)
+
+
+def _remove_by(table: Table, column: str) -> ListQuery:
+    return ListQuery(
+        lambda items: delete(table).where(
+            table.c.tenant == bindparam("of"), table.c[column].in_(items)
+        )
+    )
+
+
+@cache
+def _search(terms: int, descending: bool) -> Query:
+    """Walks the first term's rows, and looks each up under the others."""
+    place = [audit_index.c[name] for name in _PLACE]
+    query = of_tenant(audit_index, *_PLACE).where(
+        audit_index.c.term == bindparam("term0"),
+        tuple_(*place) > tuple_(*(bindparam(f"low_{name}") for name in _PLACE)),
+        tuple_(*place) < tuple_(*(bindparam(f"high_{name}") for name in _PLACE)),
+    )
+    for number in range(1, terms):
+        other = audit_index.alias(f"other{number}")
+        same = [other.c[name] == audit_index.c[name] for name in ("tenant", *_PLACE)]
+        query = query.where(exists().where(other.c.term == bindparam(f"term{number}"), *same))
+    order = [column.desc() if descending else column.asc() for column in place]
+    return Query(query.order_by(*order).limit(bindparam("limit")))
+
+
+_KEY = [audit_index.c[name] for name in ("term", *_PLACE)]
+_AFTER = Query(
+    of_tenant(audit_index)
+    .where(tuple_(*_KEY) > tuple_(*(bindparam(column.name) for column in _KEY)))
+    .order_by(*_KEY)
+    .limit(2048)
+)
+_OF_RECORDS = ListQuery(lambda items: of_tenant(audit_index).where(audit_index.c.record.in_(items)))
+_PROGRESS = Query(of_tenant(audit_progress))
+_ADD_ROWS, _PUT_PROGRESS = _add_new(audit_index), upsert(audit_progress)
+_REMOVE_ROWS = _remove_by(audit_index, "record")
+_VIEWERS = ListQuery(
+    lambda items: of_tenant(viewers, "id", "sealed").where(viewers.c.id.in_(items))
+)
+_VIEWERS_OF = ListQuery(lambda items: of_tenant(viewers, "id").where(viewers.c.owner.in_(items)))
+_ADD_VIEWERS, _REMOVE_VIEWERS = _add_new(viewers), _remove_by(viewers, "owner")
+
+
+class IndexRows:
+    def __init__(self, rows: DataRows) -> None:
+        self._connection = rows.connection
+        self._tenant = rows.tenant
+
+    def progress(self) -> list[Row]:
+        """The size that is indexed and its tag, if there is any."""
+        return self._connection.rows(_PROGRESS, tenant=self._tenant)
+
+    def add(self, rows: Sequence[IndexRow], size: int, tag: bytes) -> None:
+        with self._connection.batch():
+            self._connection.insert(_ADD_ROWS, [(self._tenant, *row) for row in sorted(rows)])
+            self._connection.insert(_PUT_PROGRESS, [(self._tenant, size, tag)])
+
+    def search(
+        self, terms: Sequence[str], low: _Place, high: _Place, limit: int, *, descending: bool
+    ) -> list[Row]:
+        """The places strictly between `low` and `high` that have all the terms."""
+        values: dict[str, object] = {f"term{number}": term for number, term in enumerate(terms)}
+        for name, lowest, highest in zip(_PLACE, low, high, strict=True):
+            values |= {f"low_{name}": lowest, f"high_{name}": highest}
+        query = _search(len(terms), descending)
+        return self._connection.rows(query, tenant=self._tenant, limit=limit, **values)
+
+    def all(self) -> Iterator[IndexRow]:
+        after = {"term": "", "time": -(2**63), "entry": 0, "item": 0}
+        while rows := self._connection.rows(_AFTER, tenant=self._tenant, **after):
+            yield from map(IndexRow._make, rows)
+            after = dict(zip(after, rows[-1], strict=False))
+
+    def of_records(self, ids: Sequence[str]) -> list[IndexRow]:
+        rows = self._connection.rows_among(_OF_RECORDS, ids, tenant=self._tenant)
+        return [IndexRow._make(row) for row in rows]
+
+    def remove(self, ids: Sequence[str]) -> None:
+        self._connection.change_among(_REMOVE_ROWS, ids, of=self._tenant)
+
+
+class ViewerRows:
+    def __init__(self, rows: DataRows) -> None:
+        self._connection = rows.connection
+        self._tenant = rows.tenant
+
+    def add(self, rows: Sequence[tuple[str, str, bytes]]) -> None:
+        self._connection.insert(_ADD_VIEWERS, [(self._tenant, *row) for row in rows])
+
+    def sealed(self, ids: Sequence[str]) -> dict[str, bytes]:
+        return dict(self._connection.rows_among(_VIEWERS, ids, tenant=self._tenant))
+
+    def count_of(self, owners: Sequence[str]) -> int:
+        return len(self._connection.rows_among(_VIEWERS_OF, owners, tenant=self._tenant))
+
+    def remove(self, owners: Sequence[str]) -> None:
+        self._connection.change_among(_REMOVE_VIEWERS, owners, of=self._tenant)
