@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .authoring import CheckedPolicy, check_policy, init_policy
     from .compliance.receipt import Receipt, verify_receipt
     from .compliance.results import (
+        ErasurePreview,
         ExportedDecision,
         ExportedMemory,
         Hold,
@@ -64,7 +65,6 @@ if TYPE_CHECKING:
     from .principal import Principal
     from .results import (
         ConsistencyProof,
-        ErasurePreview,
         Explanation,
         ImportReport,
         InclusionProof,
@@ -222,6 +222,7 @@ _MODULES = {
     "authoring": ("CheckedPolicy", "check_policy", "init_policy"),
     "compliance.receipt": ("Receipt", "verify_receipt"),
     "compliance.results": (
+        "ErasurePreview",
         "ExportedDecision",
         "ExportedMemory",
         "Hold",
@@ -268,7 +269,6 @@ _MODULES = {
     "principal": ("Principal",),
     "results": (
         "ConsistencyProof",
-        "ErasurePreview",
         "Explanation",
         "ImportReport",
         "InclusionProof",

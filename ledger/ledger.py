@@ -15,9 +15,8 @@ from .actions.decision import Compensation, Replay
 from .actions.replay import replay
 from .audit.queries import Audit
 from .commit import commit
-from .compliance import erasure, proofs, restoring, verification
-from .compliance.receipt import Receipt
-from .compliance.selection import parse_selector
+from .compliance import proofs, restoring, verification
+from .compliance.verbs import PrivacyVerbs
 from .errors import InvalidInputError
 from .evidence.verbs import Evidence
 from .evidence.witnesses import Witnesses, parse_witnesses
@@ -29,7 +28,6 @@ from .presence import Presence
 from .principal import Caller, Principal, parse_principal
 from .results import (
     ConsistencyProof,
-    ErasurePreview,
     ImportReport,
     InclusionProof,
     LogEntry,
@@ -50,7 +48,7 @@ from .vectors.index import Embedder, Vectors
 _Path = str | os.PathLike[str]
 
 
-class Ledger:
+class Ledger(PrivacyVerbs):
     """Made by `Ledger.open`. Safe across threads, processes and fork."""
 
     def __init__(self, tenant: Tenant) -> None:
@@ -270,38 +268,6 @@ class Ledger:
         """
         caller = principal_with(Right.IMPORT, principal)
         return importing.import_file(self._tenant, caller, path, user, source, progress)
-
-    def preview_erase(
-        self,
-        *,
-        subject: str | None = None,
-        memory: str | None = None,
-        sources: bool = False,
-        principal: Principal | None = None,
-    ) -> ErasurePreview:
-        """What `erase` would take."""
-        selector = parse_selector(subject, memory, sources)
-        return erasure.preview(self._tenant, parse_principal(principal), selector)
-
-    def erase(
-        self,
-        *,
-        subject: str | None = None,
-        memory: str | None = None,
-        reason: str = "unspecified",
-        reference: str | None = None,
-        sources: bool = False,
-        expect: str | None = None,
-        principal: Principal | None = None,
-    ) -> Receipt:
-        """Destroys the keys of a subject's records, or of one memory and its earlier versions,
-        and of all that descends from them. `sources` also takes the memory's evidence.
-
-        `reason` and `reference` stay readable for ever, so they must hold no personal data.
-        """
-        selector = parse_selector(subject, memory, sources)
-        caller = parse_principal(principal)
-        return erasure.erase(self._tenant, caller, selector, reason, reference, expect)
 
     def accept_restore(self, *, reason: str, principal: Principal | None = None) -> Restore:
         """Takes an older copy of the data into service. Open it with `recovering=True` first.

@@ -115,6 +115,19 @@ def require_source(principal: Principal, source: str) -> None:
         )
 
 
+def acts_for(principal: Principal, user: str | None) -> bool:
+    """None is a user who is not known, or every user."""
+    return principal.users is None or user in principal.users
+
+
+def require_user(principal: Principal, user: str | None) -> None:
+    if not acts_for(principal, user):
+        raise DeniedError(
+            "This principal may not act for that user. Add the user to its `users`.",
+            code="user_not_allowed",
+        )
+
+
 @dataclass(frozen=True, slots=True)
 class Caller:
     """A principal acting for one user in one session."""
@@ -127,12 +140,8 @@ class Caller:
     group: str | None = None
 
     def __post_init__(self) -> None:
-        users, groups = self.principal.users, self.principal.groups
-        if users is not None and self.user not in users:
-            raise DeniedError(
-                "This principal may not act for that user. Add the user to its `users`.",
-                code="user_not_allowed",
-            )
+        require_user(self.principal, self.user)
+        groups = self.principal.groups
         if self.group is not None and groups is not None and self.group not in groups:
             raise DeniedError(
                 "This principal may not act in that group. Add the group to its `groups`.",

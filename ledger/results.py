@@ -81,19 +81,6 @@ class ImportReport:
 
 
 @dataclass(frozen=True, slots=True)
-class ErasurePreview:
-    erased: int
-    """How many memories would go."""
-    counts: dict[str, int]
-    """How many records of each kind, the ledger's own included."""
-    memories: tuple[str, ...]
-    other_subjects: tuple[str, ...]
-    """The other people whom those records are about."""
-    digest: str
-    """Pass it to `erase` as `expect`, and nothing is erased if the selection has changed."""
-
-
-@dataclass(frozen=True, slots=True)
 class Problem:
     code: str
     message: str

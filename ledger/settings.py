@@ -21,6 +21,18 @@ _TRUST_NAMES = ("external", "agent", "tool", "user", "system")
 _PLAIN_SOURCES = ("agent", "user", "system")
 _NAMED_SOURCES = ("tool:", "external:")
 
+_BASES = (
+    "consent",
+    "contract",
+    "legal_obligation",
+    "vital_interests",
+    "public_task",
+    "legitimate_interests",
+)
+_RETAINED_KINDS = ("event", "fact", "summary", "rule", "decision")
+_MAX_DAYS = 100 * 366
+DAY_MICROSECONDS = 86_400 * 1_000_000
+
 _T = TypeVar("_T")
 _Parser = Callable[[Any, str], _T]
 
@@ -47,6 +59,20 @@ class ActionRule(msgspec.Struct, frozen=True):
     reversible: bool = False
 
 
+class PurposeRule(msgspec.Struct, frozen=True):
+    """What a source's data is used for, and on which legal basis."""
+
+    purpose: str
+    basis: str
+
+
+class RetentionRule(msgspec.Struct, frozen=True):
+    days: int | float | None = None
+    """From the write, for a record that is given no expiry."""
+    min_days: int | None = None
+    """From `observed_at`. Until then it may be put out of use, but not destroyed."""
+
+
 class Settings(msgspec.Struct, frozen=True):
     """`msgspec.to_builtins` of this is the policy's `input.settings`."""
 
@@ -58,7 +84,20 @@ class Settings(msgspec.Struct, frozen=True):
     outlive_evidence: tuple[str, ...] = ()
     decision_ttl_seconds: int = 300
     actions: dict[str, ActionRule] = msgspec.field(default_factory=dict)
+    purposes: dict[str, PurposeRule] = msgspec.field(default_factory=dict)
+    retention: dict[str, RetentionRule] = msgspec.field(default_factory=dict)
     custom: dict[str, Any] = msgspec.field(default_factory=dict)
+
+    def purpose_of(self, source: str) -> PurposeRule | None:
+        """The rule for this very source, or else for the longest pattern that it matches."""
+        if source in self.purposes:
+            return self.purposes[source]
+        patterns = [p for p in self.purposes if p.endswith("*") and source.startswith(p[:-1])]
+        return self.purposes[max(patterns, key=len)] if patterns else None
+
+    def default_expiry(self, kind: str, now: int) -> int | None:
+        days = self.retention[kind].days if kind in self.retention else None
+        return None if days is None else now + round(days * DAY_MICROSECONDS)
 
 
 def check_settings(data: object) -> None:
@@ -77,6 +116,8 @@ def parse_settings(data: object) -> Settings:
         "outlive_evidence": _list_of(_name),
         "decision_ttl_seconds": _ttl,
         "actions": _map_of(_name, _action_rule),
+        "purposes": _map_of(_source_pattern, _purpose_rule),
+        "retention": _map_of(_one_of(_RETAINED_KINDS), _retention_rule),
         "custom": _object,
     }
     settings = Settings(**_fields(_copy_json(data), "settings", parsers))
@@ -86,10 +127,27 @@ def parse_settings(data: object) -> Settings:
     return settings
 
 
+def _purpose_rule(value: object, path: str) -> PurposeRule:
+    fields = _fields(value, path, {"purpose": _name, "basis": _one_of(_BASES)})
+    if len(fields) < 2:
+        raise _invalid(path, "must have both purpose and basis")
+    if fields["purpose"] == "*":
+        raise _invalid(f"{path}.purpose", "must be a name, since * stands for every purpose")
+    return PurposeRule(**fields)
+
+
+def _retention_rule(value: object, path: str) -> RetentionRule:
+    parsers: dict[str, _Parser[Any]] = {
+        "days": _optional(_days),
+        "min_days": _optional(_whole_days),
+    }
+    return RetentionRule(**_fields(value, path, parsers))
+
+
 def _action_rule(value: object, path: str) -> ActionRule:
     parsers: dict[str, _Parser[Any]] = {
         "arguments": _map_of(_argument_path, _argument_rule),
-        "min_trust": _trust,
+        "min_trust": _one_of(_TRUST_NAMES),
         "max_age_seconds": _optional(_age),
         "confirm": _boolean,
         "reversible": _boolean,
@@ -206,10 +264,27 @@ def _ttl(value: object, path: str) -> int:
     return int(number)
 
 
-def _trust(value: object, path: str) -> str:
-    if not isinstance(value, str) or value not in _TRUST_NAMES:
-        raise _invalid(path, f"must be one of: {', '.join(_TRUST_NAMES)}")
-    return value
+def _days(value: object, path: str) -> int | float:
+    number = _number(value, path)
+    if not 0 < number <= _MAX_DAYS:
+        raise _invalid(path, f"must be above 0 and at most {_MAX_DAYS}")
+    return number
+
+
+def _whole_days(value: object, path: str) -> int:
+    number = _days(value, path)
+    if number != int(number):
+        raise _invalid(path, "must be a whole number")
+    return int(number)
+
+
+def _one_of(names: tuple[str, ...]) -> _Parser[str]:
+    def parse_choice(value: object, path: str) -> str:
+        if not isinstance(value, str) or value not in names:
+            raise _invalid(path, f"must be one of: {', '.join(names)}")
+        return value
+
+    return parse_choice
 
 
 def _name(value: object, path: str) -> str:

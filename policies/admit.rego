@@ -10,6 +10,8 @@ decision := {"verdict": "refused", "reasons": [{"code": "source_blocked"}]} if {
 } else := {"verdict": "refused", "reasons": [{"code": "signature_required"}]} if {
 	needs_signature
 	not signed
+} else := {"verdict": "refused", "reasons": sort(withdrawals)} if {
+	count(withdrawals) > 0
 } else := {"verdict": "candidate", "reasons": sort(doubts)} if {
 	well_formed
 	count(doubts) > 0
@@ -23,6 +25,7 @@ well_formed if {
 	is_number(common.trust_rank[input.memory.trust])
 	is_number(input.memory.confidence)
 	is_boolean(input.memory.pinned)
+	is_array(input.memory.purposes)
 	is_number(input.settings.min_confidence)
 	is_array(input.settings.blocked_sources)
 	is_array(input.settings.require_signed)
@@ -39,6 +42,14 @@ needs_signature if {
 }
 
 signed if input.memory.signed == true
+
+withdrawals contains {"code": "consent_withdrawn", "limit": use.purpose} if {
+	some use in input.memory.purposes
+	use.basis == "consent"
+	not consents(use)
+}
+
+consents(use) if use.withdrawn == false
 
 doubts contains {"code": "low_confidence", "limit": input.settings.min_confidence} if {
 	input.memory.confidence < input.settings.min_confidence

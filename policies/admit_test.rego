@@ -9,7 +9,10 @@ base := {
 		"blocked_sources": ["tool:old", "external:ads*"],
 		"require_signed": ["tool:bank*"],
 	},
-	"memory": {"kind": "fact", "source": "user", "trust": "user", "confidence": 1, "pinned": false},
+	"memory": {
+		"kind": "fact", "source": "user", "trust": "user",
+		"confidence": 1, "pinned": false, "purposes": [],
+	},
 }
 
 outcome(memory) := [decision.verdict, {reason.code | some reason in decision.reasons}] if {
@@ -57,4 +60,12 @@ test_missing_or_mistyped_field_is_refused if {
 	}
 	outcome({"trust": "root"})[0] == "refused"
 	admit.decision.verdict == "refused" with input as object.remove(base, ["settings"])
+}
+
+test_withdrawal_refuses_only_what_rests_on_consent if {
+	use := {"purpose": "ads", "basis": "consent", "withdrawn": true}
+	outcome({"purposes": [use]}) == ["refused", {"consent_withdrawn"}]
+	outcome({"purposes": [object.remove(use, ["withdrawn"])]})[0] == "refused"
+	outcome({"purposes": [object.union(use, {"withdrawn": false})]})[0] == "active"
+	outcome({"purposes": [object.union(use, {"basis": "contract"})]})[0] == "active"
 }

@@ -6,9 +6,39 @@ decide(roles, selector) := decision if {
 	decision := erase.decision with input as {
 		"principal": {"roles": roles},
 		"selector": selector,
-		"settings": {"erasers": ["privacy_officer"]},
+		"groups": [],
+		"settings": {"erasers": ["privacy_officer"], "retention": {}},
 	}
 }
+
+plain := {"kind": "event", "age_days": 30, "held": false, "restricted": false}
+
+about(selector, group) := decision if {
+	decision := erase.decision with input as {
+		"principal": {"roles": ["owner"]},
+		"selector": selector,
+		"groups": [plain, object.union(plain, group)],
+		"settings": {"retention": {"event": {"min_days": 30}, "fact": {"min_days": null}}},
+	}
+}
+
+test_held_group_is_kept if {
+	about("subject", {"held": true}).reasons == [{"code": "legal_hold", "group": 1}]
+	about("expiry", {"held": true}).reasons == [{"code": "legal_hold", "group": 1}]
+}
+
+test_young_group_is_kept_only_under_a_minimum if {
+	about("memory", {"age_days": 29}).reasons == [{"code": "minimum_retention", "group": 1, "limit": 30}]
+	about("memory", {"age_days": 0, "kind": "fact"}).reasons == []
+	about("memory", {"age_days": 0, "kind": "rule"}).reasons == []
+}
+
+test_restriction_stops_a_sweep_but_not_a_request if {
+	about("expiry", {"restricted": true}).reasons == [{"code": "restricted", "group": 1}]
+	about("subject", {"restricted": true}).reasons == []
+}
+
+test_malformed_group_is_denied if about("subject", {"held": null}).verdict == "deny"
 
 test_owner_may_erase if decide(["owner"], "subject").verdict == "allow"
 

@@ -12,6 +12,7 @@ from ..model import State, Trust
 from ..recall.reader import Reader
 from ..settings import ActionRule, ArgumentRule, Settings
 from .arguments import Argument, bind_rules
+from .grounding import attests, evidence_behind
 from .progress import Request
 
 OnlyUntrusted = Callable[[Argument, Sequence[Belief]], bool]
@@ -110,8 +111,8 @@ class Inquiry:
             shown = holds(belief.content.text, value)
             found = [
                 evidence
-                for evidence in self._evidence(belief)
-                if (shown if evidence is belief else holds(evidence.content.text, value))
+                for evidence in evidence_behind(self._reader.view, belief)
+                if (shown if evidence is belief else attests(evidence, value))
                 and (shown or self._reader.find(evidence.id))
             ]
             if found:
@@ -121,20 +122,6 @@ class Inquiry:
                 )
             witnesses += found
         return witnesses
-
-    def _evidence(self, belief: Belief) -> Iterator[Belief]:
-        """Behind an active memory, a replaced one can only be its predecessor, and an expired one
-        evidence that the settings let it outlive. Both still count."""
-        view = self._reader.view
-        cited = {move.other for move in belief.moves if move.action == REAFFIRMED and move.other}
-        fresh = [b for b in view.beliefs(view.follow(sorted(cited))) if b.stands and not b.poisoned]
-        met, level = {belief.id, *cited}, [belief, *fresh]
-        while level:
-            yield from (b for b in level if b.content.source != "agent" or b.vouched_for)
-            parents = {id for b in level if not b.vouched_for for id in b.content.derived_from}
-            found = view.beliefs(view.follow(sorted(parents - met)))
-            met |= parents
-            level = [b for b in found if b.standing in (State.ACTIVE, State.SUPERSEDED)]
 
     def _trust(self, belief: Belief) -> Trust:
         if has_unlisted_origin(belief, self._settings.trusted_tools):

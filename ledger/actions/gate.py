@@ -189,6 +189,7 @@ def _file(
     content = Content(
         kind=DECISION,
         observed_at=plan.now,
+        expires_at=rulebook.settings.default_expiry(DECISION, plan.now),
         author=Author.of(caller),
         writer=writer.user.id,
         group=caller.group,

@@ -24,6 +24,10 @@ _SENTENCES = {
         "The source is listed under require_signed; sign the write with the principal's "
         "registered key."
     ),
+    "consent_withdrawn": (
+        "It rests on consent to a purpose{limit}, which one of its subjects has withdrawn; do not "
+        "store it, or record their new consent."
+    ),
     # act: deny
     "support_missing": (
         "Supporting memory{memory} was not found; cite one that this session can read."

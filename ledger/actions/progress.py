@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from ..access.rights import is_withheld_from
 from ..beliefs.record import Record
 from ..beliefs.states import Belief
 from ..beliefs.trust import may_read
@@ -114,6 +115,8 @@ def find_filed(view: View, principal: Principal | None, record: Record | None) -
         group, groups = belief.content.group, principal.groups
         acts_in_group = group is None or groups is None or group in groups
         if not (acts_for_user and acts_in_group and may_read(principal, belief.content)):
+            return None
+        if is_withheld_from(principal, belief):
             return None
     return Filed.of(belief)
 

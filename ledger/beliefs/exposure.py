@@ -19,6 +19,8 @@ class Exposure:
         """The first memory of external trust."""
         self.poisoned: str | None = None
         self.erased = False
+        self.swept: set[str] = set()
+        """Nothing more is known of these, so they may have been private, or another's word."""
         self._doubtful: list[Belief] = []
         self._doubtful_letters: dict[str, bytes] = {}
         self._audiences: set[tuple[Scope, str | None]] = set()
@@ -44,7 +46,7 @@ class Exposure:
     @property
     def saw_untrusted(self) -> bool:
         """For this user's actions, another person's word is untrusted too."""
-        return bool(self.untrusted or self.poisoned or self._doubtful)
+        return bool(self.untrusted or self.poisoned or self._doubtful or self.swept)
 
     def _is_doubtful(self, belief: Belief) -> bool:
         return belief.trust is Trust.EXTERNAL or belief.poisoned or is_hearsay(belief, self._user)
@@ -52,7 +54,8 @@ class Exposure:
     def bars_publishing(self, content: Content) -> bool:
         """Whether something was seen that not every reader of this shared write may read."""
         return content.applies_to > Scope.USER and (
-            any(is_wider(content, *audience) for audience in self._audiences)
+            bool(self.swept)
+            or any(is_wider(content, *audience) for audience in self._audiences)
             or not self._readers.issubset(content.readers)
             or self._sensitivity > max(content.sensitivity, Sensitivity.INTERNAL)
         )

@@ -9,7 +9,7 @@ from ..model import Kind, Rule, Scope, Sensitivity, Trust
 from ..principal import Caller
 
 MEMORY_KINDS = frozenset(kind.value for kind in Kind)
-"""Other kinds are the ledger's own records: decisions, notes, settings and bundles."""
+"""Other kinds are the ledger's own records: decisions, notes, holds, settings and so on."""
 
 
 class Author(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -80,6 +80,11 @@ class Content(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     import_digest: str = ""
     data: dict[str, Any] = {}
     """The body of one of the ledger's own records."""
+
+    @property
+    def people(self) -> set[str]:
+        """The pseudonyms of those whose erasure takes it."""
+        return {*self.subjects.values(), *([self.writer] if self.author else [])}
 
     def evidence_order(self, entry: int) -> tuple[int, int]:
         index = entry if self.evidence_index is None else self.evidence_index

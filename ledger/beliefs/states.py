@@ -25,6 +25,12 @@ _DEPTH = {state.value: depth for depth, state in enumerate(_ORDER)}
 
 # Marks, which say something of a record without moving it down the table.
 PAUSED, RESUMED = "paused", "resumed"
+"""`other` is the cause. A pause with a reason is a privacy officer's, and withholds the record."""
+RESTRICTED, RETAINED = "restricted", "retained"
+SWEPT = "expired"
+"""The reason of an erasure that a sweep made."""
+GROUNDED = "grounded"
+"""A sweep broke the way to its evidence. `other` is that evidence, or what is kept of it."""
 TAINTED = "tainted"
 """It descends from poison, or was written by an agent that had seen some."""
 APPROVED = "approved"
@@ -59,6 +65,8 @@ class Belief:
     vouched_for: bool = False
     """A user approved it, which makes it evidence in its own right."""
     paused_by: frozenset[str] = frozenset()
+    withheld: tuple[Move, ...] = ()
+    """The pauses for which only a compliance role may read it."""
 
     @property
     def id(self) -> str:
@@ -94,9 +102,16 @@ def standing_of(moves: Sequence[Move], moment: int) -> State:
     return _ORDER[depth]
 
 
+def is_swept(record: Record) -> bool:
+    return record.moves[-1].action == State.ERASED and record.moves[-1].reason == SWEPT
+
+
 def has_changed(record: Record, snapshot: int) -> bool:
-    """Saying the same again is no change."""
-    return any(move.entry >= snapshot and move.action != REAFFIRMED for move in record.moves)
+    """Saying the same again is no change, and nor is a sweep of its evidence."""
+    return any(
+        move.entry >= snapshot and move.action not in (REAFFIRMED, GROUNDED)
+        for move in record.moves
+    )
 
 
 def weigh(record: Record, moves: Sequence[Move], moment: int, now: int) -> Belief | None:
@@ -134,8 +149,10 @@ def _apply(belief: Belief, move: Move) -> None:
         belief.poisoned = True
     elif move.action == PAUSED:
         belief.paused_by |= {move.other}
+        belief.withheld += (move,) if move.reason else ()
     elif move.action == RESUMED:
         belief.paused_by -= {move.other}
+        belief.withheld = tuple(pause for pause in belief.withheld if pause.other != move.other)
     elif move.action == APPROVED and move.other:
         belief.trust = max(belief.trust, Trust.USER)
         belief.origins = (f"user:{move.other}",)

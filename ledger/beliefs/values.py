@@ -21,6 +21,7 @@ _THOUSANDS = re.compile(r"\D*+\d{1,3}+(?: \d{3})++(?![\d ]).*+")
 _MIN_GROUPED_LENGTH = 6
 # No amount is this large, and printing a longer integer takes quadratic time.
 _MAX_NUMBER_BITS = 16_384
+_MAX_PASSAGE_TOKENS = 64
 
 
 def holds(text: str, value: object) -> bool:
@@ -50,6 +51,26 @@ def values(text: str) -> frozenset[str]:
     return frozenset(found)
 
 
+def common_values(text: str, evidence: str) -> tuple[list[str], list[str]]:
+    """The longest passages of the text that stand whole in the evidence, and the shared numbers."""
+    words, (haystack, inside) = tokens(text)[:-1], _lay_out(tokens(evidence))
+
+    def passage(start: int, stop: int) -> str:
+        return words[start].text + "".join(word.gap + word.text for word in words[start + 1 : stop])
+
+    passages, stop = [], 0
+    for start in range(len(words)):
+        reached = stop = max(stop, start)
+        while stop < min(len(words), start + _MAX_PASSAGE_TOKENS) and _stands_in(
+            haystack, inside, _lay_out(tokens(passage(start, stop + 1)))[0]
+        ):
+            stop += 1
+        if stop > reached:
+            passages.append(passage(start, stop))
+    numbers = set(map(_shortest, _amounts(text))) & set(map(_shortest, _amounts(evidence)))
+    return passages, sorted(numbers)
+
+
 def _holds_string(text: str, value: str) -> bool:
     needle, _ = _lay_out(tokens(value))
     if not any(character.isalnum() for character in needle):
@@ -57,7 +78,10 @@ def _holds_string(text: str, value: str) -> bool:
     # A string of digits may be an identifier, where 1.10 is not 1.1: its digits must be the same.
     if _BARE_NUMBER.fullmatch(needle) and _amount(needle) in set(_amounts(text)):
         return True
-    haystack, inside = _lay_out(tokens(text))
+    return _stands_in(*_lay_out(tokens(text)), needle)
+
+
+def _stands_in(haystack: str, inside: bytes, needle: str) -> bool:
     return any(
         not inside[start] and not inside[start + len(needle)]
         for start in _occurrences(haystack, needle)

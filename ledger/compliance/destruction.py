@@ -1,26 +1,41 @@
 """The second half of an erasure. Whoever holds the commit lock next does it, so a crash cannot
 leave it undone, and the receipt is always the entry after the erasure."""
 
+from typing import Any
+
+from ..audit.index import forget
 from ..errors import IntegrityError
 from ..inputs import to_datetime
 from ..keys.sealing import Key
+from ..model import State
 from ..service.shelf import erase_staged
+from ..state.chain import RECEIPTS_CHAIN, SWEEPS_CHAIN
 from ..state.journal import read_entry
 from ..state.plan import Plan
 from ..store.expiries import ExpiryRows
 from ..vectors.rows import VectorRows
 
 ERASE, RECEIPT = "erase", "receipt"
+COMPLETED = "completed"
+"""Marks a request of the register: `reason` is the outcome, `other` a receipt, `at` the time."""
+FULFILLED, PARTLY_FULFILLED = "fulfilled", "partly_fulfilled"
 
 
 def finish_erasure(plan: Plan) -> str:
     """Destroys the keys, checks for residue, and plans the receipt. Returns who asked."""
     entry, _ = read_entry(plan.rows, plan.keyring, plan.size - 1)
-    ids, pseudonyms = [change.record for change in entry.changes], entry.detail["pseudonyms"]
+    ids = [change.record for change in entry.changes if change.action == State.ERASED]
+    pseudonyms, vectors = entry.detail["pseudonyms"], VectorRows(plan.rows)
+    stores = {
+        "ciphertexts": len(ids),
+        "vectors": vectors.count_among(ids),
+        "record_keys": len(ids),
+        "pseudonyms": len(pseudonyms),
+    }
     plan.rows.blank(ids)
     ExpiryRows(plan.rows).remove(ids)
-    vectors = VectorRows(plan.rows)
     vectors.remove(ids)
+    forget(plan, ids)
     erase_staged(plan, {*ids, *pseudonyms})
     plan.keyring.destroy(ids, pseudonyms, entry.index)
 
@@ -34,10 +49,29 @@ def finish_erasure(plan: Plan) -> str:
             "so no receipt was made. Check the stores; the next write tries again.",
             code="erasure_unfinished",
         )
+    now = max(plan.now, entry.time)
     plan.detail = entry.detail["statement"] | {
         "erasure_entry": entry.index,
+        "stores": stores,
         "keys_destroyed": len(ids) + len(pseudonyms),
+        "residue": {"checked": sum(stores.values()), "found": residue},
         "policy_digest": entry.policy,
-        "completed_at": to_datetime(max(plan.now, entry.time)).isoformat(),
+        "completed_at": to_datetime(now).isoformat(),
     }
+    _file(plan, plan.detail, entry.detail.get("request"), now)
     return entry.principal
+
+
+def reference_hash(keys: Key, reference: str | None) -> str:
+    return "" if reference is None else keys.name("reference", reference)
+
+
+def _file(plan: Plan, statement: dict[str, Any], request: str | None, now: int) -> None:
+    if statement["selector"] == "restore":
+        return
+    chain = SWEEPS_CHAIN if statement["selector"] == "expiry" else RECEIPTS_CHAIN
+    reference = reference_hash(plan.keyring.naming, statement["reference"])
+    plan.enlist(chain, statement["id"], other=reference)
+    for record in plan.follow([request] if request else []):
+        outcome = PARTLY_FULFILLED if statement["retained_for"] else FULFILLED
+        plan.mark(record, COMPLETED, outcome, statement["id"], now)

@@ -1,7 +1,8 @@
 """The signed receipt of an erasure, and its offline check."""
 
 import json
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import msgspec
 
 from ..errors import IntegrityError, InvalidInputError
+from ..evidence.witnesses import Witnesses, parse_witnesses
 from ..log import canonical
 from ..log.checkpoint import open_checkpoint
 from ..log.merkle import check_inclusion, leaf_hash
@@ -24,16 +26,32 @@ class Receipt:
 
     id: str
     selector: str
-    """Either "subject" or "memory"."""
+    """One of "subject", "memory" and "expiry"."""
     reason: str
+    """The ground."""
     reference: str | None
+    requested_by: str
+    """The keyed hash by which the log names the principal that asked."""
+    requester_roles: tuple[str, ...]
+    continues: str | None
+    """The id of the receipt whose retained records this one is about."""
     erased: int
     """How many memories were erased."""
     retained: int
     """How many of the selected memories had to be kept."""
     counts: dict[str, int]
     """How many records of each kind were erased, the ledger's own included."""
+    retained_for: dict[str, int]
+    """The records that were kept, by the policy's reason, such as "legal_hold"."""
+    stores: dict[str, int]
+    """What was destroyed: "ciphertexts", "vectors", "record_keys" and "pseudonyms"."""
     keys_destroyed: int
+    read_by: dict[str, int]
+    """How many of the selected records each principal had read, for the 100 that read most."""
+    readers: int
+    """How many principals had read any."""
+    residue: dict[str, int]
+    """How many places were "checked" afterwards, and in how many something was "found"."""
     not_covered: tuple[str, ...]
     erasure_entry: int
     policy_digest: str
@@ -42,6 +60,13 @@ class Receipt:
 
     def to_json(self) -> str:
         return self._document
+
+    def to_html(self, *, language: str = "en", names: Mapping[str, str] | None = None) -> str:
+        """A page to send to the person, in "en" or "zh". `names` gives principals' names by their
+        hashes, as a preview's `recipients` do."""
+        from .pages import receipt_page
+
+        return receipt_page(self, language, names or {})
 
 
 class _Proof(msgspec.Struct, forbid_unknown_fields=True):
@@ -63,12 +88,18 @@ def build_receipt(
     return verify_receipt(json.dumps(document, indent=2), verifier.key)
 
 
-def verify_receipt(receipt: str | bytes, verifier_key: str) -> Receipt:
+def verify_receipt(
+    receipt: str | bytes,
+    verifier_key: str,
+    *,
+    witnesses: str | os.PathLike[str] | Witnesses | None = None,
+) -> Receipt:
     """Checks a receipt's JSON with the ledger's public key alone, and returns what it states.
 
-    Raises `IntegrityError` unless every statement in it stands in a log that this key signed.
+    Raises `IntegrityError` unless every statement in it stands in a log that this key signed,
+    and that enough of the `witnesses` cosigned.
     """
-    verifier = Verifier.parse(verifier_key)
+    verifier, quorum = Verifier.parse(verifier_key), parse_witnesses(witnesses)
     if not isinstance(receipt, str | bytes):
         raise InvalidInputError("receipt must be JSON text, as `Receipt.to_json()` gives it")
     if len(receipt) > _MAX_RECEIPT_BYTES:
@@ -84,10 +115,16 @@ def verify_receipt(receipt: str | bytes, verifier_key: str) -> Receipt:
         raise _invalid("it is not well-formed JSON with a proof") from None
 
     checkpoint = open_checkpoint(proof.checkpoint, verifier)
+    if quorum is not None:
+        quorum.check(proof.checkpoint)
     body, path = decode_base64(proof.entry), list(map(decode_base64, proof.path))
     check_inclusion(leaf_hash(body), proof.index, checkpoint.size, path, checkpoint.root)
     entry = json.loads(body)
-    if entry["operation"] != "receipt" or entry["index"] != proof.index:
+    if (
+        entry["operation"] != "receipt"
+        or entry["index"] != proof.index
+        or statement.get("selector") == "restore"
+    ):
         raise _invalid("its proof is of another kind of entry")
     if canonical.encode(entry["detail"]) != canonical.encode(statement):
         raise _invalid("it does not say what the log says")

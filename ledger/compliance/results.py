@@ -48,7 +48,7 @@ class ErasurePreview:
     counts: dict[str, int]
     """How many records of each kind would go, the ledger's own included."""
     retained_for: dict[str, int]
-    """The retained memories by the policy's reason, such as "legal_hold"."""
+    """The retained records by the policy's reason, such as "legal_hold"."""
     memories: tuple[str, ...]
     held: tuple[str, ...]
     """The ids of the retained memories."""

@@ -1,16 +1,13 @@
-"""What an erasure reaches. One selector serves the preview and the erasure itself."""
+"""What an erasure reaches. One selector serves the preview, the export and the erasure."""
 
-import hashlib
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from .. import inputs
 from ..beliefs.record import MEMORY_KINDS, Record
-from ..beliefs.states import Belief
+from ..beliefs.states import Belief, is_swept
 from ..errors import InvalidInputError, NotFoundError
 from ..model import State
-from ..results import ErasurePreview
 from ..state.chain import about_chain, own_chains
 from ..state.view import View
 
@@ -27,10 +24,8 @@ class Selection:
     beliefs: list[Belief]
     roots: frozenset[str]
     """The ids that were asked for, as against their descendants."""
-    pseudonyms: tuple[str, ...]
-    evidence_left: int
-    """How many declared parents of the selected memories are not selected."""
-    preview: ErasurePreview
+    pseudonym: str | None
+    """The subject's, if one was named and the ledger knows them."""
 
 
 def parse_selector(subject: object, memory: object, sources: object) -> Selector:
@@ -51,31 +46,27 @@ def select(view: View, selector: Selector) -> Selection:
     if selector.memory is not None:
         roots = _memory_roots(view, selector.memory, selector.sources)
     else:
-        roots = _subject_roots(view, pseudonym.id) if pseudonym else []
+        roots = subject_roots(view, pseudonym.id) if pseudonym else []
+    return select_from(view, roots, pseudonym.id if pseudonym else None)
+
+
+def select_from(view: View, roots: list[Record], pseudonym: str | None) -> Selection:
     beliefs = view.beliefs(_with_descendants(view, roots))
-    ids = {belief.id for belief in beliefs}
-    memories = [belief for belief in beliefs if belief.content.kind in MEMORY_KINDS]
-    people = {name for belief in beliefs for name in belief.content.subjects} - {selector.subject}
-    parents = {id for belief in memories for id in belief.content.derived_from} - ids
-    preview = ErasurePreview(
-        erased=len(memories),
-        counts=dict(sorted(Counter(belief.content.kind for belief in beliefs).items())),
-        memories=tuple(belief.id for belief in memories),
-        other_subjects=tuple(sorted(people)),
-        digest=hashlib.sha256(" ".join(sorted(ids)).encode()).hexdigest(),
-    )
-    asked = frozenset(root.id for root in roots)
-    return Selection(beliefs, asked, (pseudonym.id,) if pseudonym else (), len(parents), preview)
+    return Selection(beliefs, frozenset(root.id for root in roots), pseudonym)
 
 
-def _subject_roots(view: View, pseudonym: str) -> list[Record]:
+def subject_roots(view: View, pseudonym: str) -> list[Record]:
     own = [record for chain in own_chains(pseudonym) for record in view.chain(chain).records]
     elsewhere = view.chain(about_chain(pseudonym)).edges.get(pseudonym, [])
     return own + view.follow([edge.other for edge in elsewhere if edge.entry < view.size])
 
 
 def _memory_roots(view: View, id: str, sources: bool) -> list[Record]:
-    found = view.beliefs(list(view.locate([id]).values()))
+    records = list(view.locate([id]).values())
+    if records and is_swept(records[0]):
+        # What outlived it can still be reached.
+        return records
+    found = view.beliefs(records)
     if not found or found[0].content.kind not in MEMORY_KINDS:
         raise NotFoundError("There is no such memory. It may have been erased already.")
     level = [*found, *_earlier_versions(view, found[0])]

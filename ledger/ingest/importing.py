@@ -17,13 +17,12 @@ from ..errors import LedgerError
 from ..model import Scope
 from ..principal import DEFAULT_PRINCIPAL, Caller, Principal, parse_source
 from ..results import ImportReport
-from ..rulebook import Rulebook
 from ..service.idempotency import once
 from ..state.chain import ATTACHED
 from ..state.plan import Plan
 from ..state.scopes import scopes_of
 from ..tenant import Tenant
-from ..writes.draft import check_draft
+from ..writes.draft import Draft, check_draft
 from ..writes.rules import fire_rules
 from ..writes.settling import settle
 from ..writes.staging import check_admission, stage
@@ -61,10 +60,10 @@ def import_file(
     source: object,
     progress: Progress | None,
 ) -> ImportReport:
-    with tenant.reading() as view:
-        rulebook, now = tenant.rulebooks.in_force(view), view.now
     with open_jsonl(path, inputs.identifier(user, "user"), parse_source(source)) as file:
-        total = _check(file, principal, now, rulebook, progress)
+        with tenant.reading() as view:
+            admit = partial(check_admission, view, tenant.rulebooks.in_force(view))
+            total = _check(file, principal, view.now, admit, progress)
         session, done, imported = os.urandom(12).hex(), 0, 0
         for batch in _batches(_with_digests(file.rows())):
             embedded = _with_vectors(tenant, batch, done)
@@ -91,15 +90,16 @@ def _check(
     file: JsonLines,
     principal: Principal,
     now: int,
-    rulebook: Rulebook | None,
+    admit: Callable[[Caller, Draft], None] | None,
     progress: Progress | None,
 ) -> int:
     count = 0
     for count, row in enumerate(file.rows(), 1):
         with naming_line(row.line):
-            check_draft(row.draft, Caller(principal, row.user, ""), now)
-            if rulebook is not None:
-                check_admission(rulebook, principal, row.draft)
+            caller = Caller(principal, row.user, "")
+            check_draft(row.draft, caller, now)
+            if admit is not None:
+                admit(caller, row.draft)
         if progress and not count % _BATCH_ROWS:
             progress("checking", file.read_bytes, file.size_bytes)
     if progress:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from ..beliefs.record import Author
-from ..beliefs.states import APPROVED, Belief
+from ..beliefs.states import APPROVED, PAUSED, Belief
 from ..inputs import to_datetime
 from ..model import Kind, Memory, Reason, State
 from ..state.view import View
@@ -39,6 +39,8 @@ _MESSAGES = {
     "approved_by_user": "The user approved it, which counts as their own word.",
     "approved_by_reviewer": "A reviewer let it in. Its trust is unchanged.",
     "paused": "It is paused, or a memory that it came from is. It is kept, but not used.",
+    "restricted": "The use of its subject's data is restricted. It is kept, but not used.",
+    "retained": "Its erasure was asked for, but a hold or a minimum retention keeps it for now.",
     "lower_trust": "It disputes a memory of higher trust, so it waits for review.",
     "unreadable_rival": "Its key is held by a memory that the writer may not read, so it waits "
     "for review.",
@@ -67,9 +69,11 @@ def _reasons(view: View, belief: Belief) -> Iterator[Reason]:
             notes = view.beliefs(view.follow([move.other]))
             given = "".join(f" The reason given: {note.content.text}" for note in notes)
             yield Reason("revoked", _MESSAGES["revoked"] + given)
-        elif move.reason:
+        elif move.reason and move.action != PAUSED:
             yield reason(move.reason, None if move.action == APPROVED else move.other)
-    yield from (reason("paused", id) for id in sorted(belief.paused_by))
+    withheld = {pause.other: pause.reason for pause in belief.withheld}
+    yield from map(reason, sorted(set(withheld.values())))
+    yield from (reason("paused", id) for id in sorted(belief.paused_by - withheld.keys()))
 
 
 def _to_memory(view: View, belief: Belief, author: Author | None, staged: bool) -> Memory:

@@ -5,6 +5,7 @@ from datetime import datetime
 from fnmatch import fnmatchcase
 
 from .. import inputs
+from ..access.rights import is_withheld_from
 from ..beliefs.record import MEMORY_KINDS, Record
 from ..beliefs.states import APPROVED, Belief
 from ..beliefs.timeline import version_at
@@ -48,6 +49,7 @@ class Reader:
             belief.state is not State.EXPIRED
             and belief.content.kind in MEMORY_KINDS
             and may_read(self.scopes.caller.principal, belief.content)
+            and not is_withheld_from(self.scopes.caller.principal, belief)
         )
 
     def visible(self, beliefs: Sequence[Belief]) -> list[Belief]:

@@ -16,6 +16,9 @@ POISON_CHAIN = "poison"
 COMPENSATION_CHAIN = "compensation"
 """Lists the actions whose support fell, until they are cleared."""
 
+RECEIPTS_CHAIN, SWEEPS_CHAIN = "receipts", "sweeps"
+"""List the receipts of erasures that were asked for, and those of sweeps."""
+
 _MAX_SHARED = 1024
 
 # Rough sizes in memory, measured with tracemalloc; text counts again in the search index.
@@ -34,6 +37,10 @@ def about_chain(pseudonym: str) -> str:
 
 def decisions_chain(pseudonym: str) -> str:
     return f"{pseudonym}/decisions"
+
+
+def notices_chain(pseudonym: str) -> str:
+    return f"{pseudonym}/notices"
 
 
 def own_chains(pseudonym: str) -> tuple[str, ...]:

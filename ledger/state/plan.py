@@ -68,10 +68,7 @@ class Plan(View):
         scope.opened += 1
         self.pending.born[key.id] = record, key
         self._change(chain, key.id, birth)
-        people = set(content.subjects.values())
-        if content.author is not None:
-            people.add(content.writer)
-        for person in sorted(people):
+        for person in sorted(content.people):
             if chain not in own_chains(person):
                 self._change(about_chain(person), person, Move(_PLANNED, ABOUT, "", key.id, 0))
         return record
@@ -98,8 +95,8 @@ class Plan(View):
         self.pending.edges.setdefault(parent.id, []).append(move)
         self._change(edges_chain(parent.chain), parent.id, move)
 
-    def enlist(self, chain: str, id: str, action: str = LISTED) -> None:
-        self._change(chain, id, Move(_PLANNED, action, "", "", 0))
+    def enlist(self, chain: str, id: str, action: str = LISTED, other: str = "") -> None:
+        self._change(chain, id, Move(_PLANNED, action, "", other, 0))
 
     def _change(self, chain: str, record: str, move: Move) -> None:
         self.pending.changes.append(Change(chain, 0, record, *move[1:]))

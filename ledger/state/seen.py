@@ -7,7 +7,7 @@ the rows before its own, back to the last reset.
 import threading
 
 from ..beliefs.exposure import Exposure
-from ..beliefs.states import Belief
+from ..beliefs.states import Belief, is_swept
 from ..keys.sealing import Key
 from ..model import Trust
 from ..store.sightings import READ, RESET, WROTE, Sighting
@@ -104,7 +104,7 @@ class Seen:
         poison = view.chain(POISON_CHAIN)
         if poison.head.length != self._poison_checked:
             self._poison_checked = poison.head.length
-            for id in self.exposure.sightings.keys() & poison.edges.keys():
+            for id in (self.exposure.sightings.keys() | self.exposure.swept) & poison.edges.keys():
                 self.exposure.poisoned = id
         return self.exposure
 
@@ -119,6 +119,10 @@ class Seen:
             belief = view.belief(record) if record else None
             if belief is not None:
                 self.exposure.add(belief)
+                self._poison_checked = 0
+            elif record and is_swept(record):
+                # Nobody asked for it to be forgotten, so the session may go on writing.
+                self.exposure.swept.add(id)
                 self._poison_checked = 0
             elif (record and record.entry < view.size) or isinstance(graves.get(id), int):
                 self.exposure.erased = True

@@ -7,7 +7,7 @@ from ..actions.progress import undermine
 from ..beliefs.cascade import descendants, staleness_reaches
 from ..beliefs.conflicts import wording
 from ..beliefs.record import Record
-from ..beliefs.states import PAUSED, REBUILD, RESUMED, TAINTED, Belief
+from ..beliefs.states import PAUSED, REBUILD, RESUMED, TAINTED, Belief, is_swept
 from ..model import Kind, State
 from ..state.chain import COPIED, DERIVED, POISON_CHAIN
 from ..state.plan import Plan, Shift
@@ -19,13 +19,20 @@ _CONTENT_EDGES = (DERIVED, COPIED)
 def _children(
     plan: Plan, edges: Sequence[str], parents: Sequence[Belief], spare: tuple[str, str] = ("", "")
 ) -> list[Belief]:
-    ids = {
-        edge.other: None
-        for parent in parents
-        for edge in plan.edges(parent.record)
-        if edge.action in edges and (parent.id, edge.other) != spare
-    }
-    return plan.beliefs(plan.follow(list(ids)))
+    """A swept child is passed through, since what outlives it is still descended from these."""
+    found: dict[str, Record] = {}
+    level = [parent.record for parent in parents]
+    while level:
+        ids = {
+            edge.other: None
+            for parent in level
+            for edge in plan.edges(parent)
+            if edge.action in edges and (parent.id, edge.other) != spare and edge.other not in found
+        }
+        children = plan.follow(list(ids))
+        found.update((child.id, child) for child in children)
+        level = list(filter(is_swept, children))
+    return plan.beliefs(list(found.values()))
 
 
 def _offspring(

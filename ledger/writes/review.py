@@ -114,6 +114,12 @@ def pause(writer: Writer, id: str) -> Record:
 
 def resume(writer: Writer, id: str) -> Record:
     belief = _target(writer, id, "resume")
+    if belief.withheld and belief.id not in belief.paused_by:
+        raise ConflictError(
+            "Its subject's data is restricted, or awaits erasure. A restriction is lifted with "
+            "`Ledger.resume`.",
+            code="restricted",
+        )
     if belief.paused_by and belief.id not in belief.paused_by:
         raise ConflictError(
             f"It is paused because memory {min(belief.paused_by)} is. Resume that one.",

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from ..beliefs.states import Belief
 from ..beliefs.values import holds
+from ..errors import DeniedError
 from ..model import Kind, Rule, State, Trust
 from ..state.scopes import TENANT_CHAIN
 from .consequences import make_stale
@@ -79,10 +80,7 @@ def _fire(writer: Writer, belief: Belief, rule: Rule, signal: _Signal) -> list[_
             applies_to=cause.content.applies_to,
             by_rule=True,
         )
-        if (
-            plan.standing(settle(writer, stage_from(writer, draft, [belief, cause])))
-            is State.ACTIVE
-        ):
+        if _states(writer, draft, [belief, cause]):
             return []
     # Untrusted content may not make a trusted memory unknown.
     untrusted = Trust.EXTERNAL in (belief.trust, cause.trust) or belief.poisoned
@@ -96,3 +94,14 @@ def _fire(writer: Writer, belief: Belief, rule: Rule, signal: _Signal) -> list[_
         return []
     # With nothing under this key, the keys that depend on it must still hear of the change.
     return [_Signal(rule.then, cause, signal.at, is_new=False, ends_old=True)]
+
+
+def _states(writer: Writer, draft: Draft, parents: list[Belief]) -> bool:
+    """Whether the new value stands. If it is refused, the old one must still go stale."""
+    try:
+        staged = stage_from(writer, draft, parents)
+    except DeniedError as refusal:
+        if refusal.code != "write_refused":
+            raise
+        return False
+    return writer.plan.standing(settle(writer, staged)) is State.ACTIVE

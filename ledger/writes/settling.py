@@ -8,11 +8,21 @@ from ..beliefs import conflicts
 from ..beliefs.cascade import state_under
 from ..beliefs.conflicts import Claim, Outcome
 from ..beliefs.record import Content, Record
-from ..beliefs.states import APPROVED, DECLASSIFIED, REAFFIRMED, REBUILD, RENEWED, Belief
+from ..beliefs.states import (
+    APPROVED,
+    DECLASSIFIED,
+    PAUSED,
+    REAFFIRMED,
+    REBUILD,
+    RENEWED,
+    RESTRICTED,
+    Belief,
+)
 from ..beliefs.trust import has_unlisted_origin, is_anothers_word, may_read
 from ..errors import ConflictError
 from ..model import Kind, Scope, State, Trust
 from ..state.chain import COPIED, DERIVED
+from ..state.notices import RESTRICTION, in_force
 from ..store.sightings import WROTE
 from .consequences import taint, take_over
 from .cycles import refuse_cycle
@@ -60,7 +70,10 @@ def settle(writer: Writer, staged: Staged) -> Record:
 
     if staged.objections:
         content = replace(content, remarks=content.remarks + staged.objections)
+    if (expiry := _default_expiry(writer, staged)) is not None:
+        content = replace(content, expires_at=expiry)
     record = plan.add(staged.key, staged.chain, content, *outcome[:3])
+    _withhold(writer, record, content, [*parents, *copied])
     for edge, sources in ((DERIVED, parents), (COPIED, copied)):
         for source in sources:
             plan.link(source.record, edge, record)
@@ -76,6 +89,22 @@ def settle(writer: Writer, staged: Staged) -> Record:
     if writer.seen and content.source == "agent":
         writer.seen.see(plan.beliefs([record])[0], WROTE)
     return record
+
+
+def _default_expiry(writer: Writer, staged: Staged) -> int | None:
+    """None if the writer chose one, or it inherits an earlier one."""
+    content = staged.content
+    expiry = writer.rulebook.settings.default_expiry(content.kind, writer.plan.now)
+    if expiry is None or staged.draft.expires_at is not None:
+        return None
+    return None if content.expires_at is not None and content.expires_at <= expiry else expiry
+
+
+def _withhold(writer: Writer, record: Record, content: Content, sources: Sequence[Belief]) -> None:
+    pauses = {pause.other: pause.reason for source in sources for pause in source.withheld}
+    pauses |= {each.id: RESTRICTED for each in in_force(writer.plan, content.people, RESTRICTION)}
+    for cause, reason in pauses.items():
+        writer.plan.mark(record, PAUSED, reason, cause)
 
 
 def _restate(writer: Writer, claim: Claim, twin: Belief) -> None:
@@ -134,6 +163,12 @@ def _twin(
     content, draft = staged.content, staged.draft
     if content.kind == Kind.EVENT:
         return None
+    if (expiry := _default_expiry(writer, staged)) is not None:
+        # Or no repeat would ever be covered. Past half its life, only fresh evidence renews it.
+        now = writer.plan.now
+        content = replace(
+            content, expires_at=now if draft.source == "agent" else (now + expiry) // 2
+        )
     # Recalled text that is fed back adds nothing, wherever and as whatever it was recalled.
     echo = draft.source == "agent" and not (draft.key or draft.derived_from or draft.replaces)
     others, tools = versions, writer.rulebook.settings.trusted_tools

@@ -16,9 +16,10 @@ from ..beliefs.trust import is_wider, trust_of_source
 from ..errors import ConflictError, DeniedError
 from ..keys.sealing import Key
 from ..model import Scope, Trust
-from ..principal import Principal
+from ..principal import Caller, Principal
 from ..rulebook import Rulebook
-from ..state.view import author_context
+from ..state.view import View, author_context
+from .consent import purposes_of
 from .draft import Draft, check_draft
 from .writer import Writer
 
@@ -64,7 +65,7 @@ def stage_from(writer: Writer, draft: Draft, parents: Sequence[Belief]) -> Stage
     )
     if not draft.declassify:
         _require_no_wider(content, lineage, exposure)
-    objections = _admit(writer.rulebook, writer.principal, content, draft)
+    objections = _admit(writer.plan, writer.rulebook, writer.principal, content, draft)
     chain = writer.scopes.chains[draft.applies_to]
     return Staged(draft, key, chain, content, objections, exposure.poisoned if by_agent else None)
 
@@ -98,7 +99,7 @@ def restage(writer: Writer, staged: Staged, became: dict[str, str]) -> Staged:
             "was written: clear the model's context, call reset_context() and begin again."
         )
     poison = exposure.poisoned if by_agent else None
-    objections = _admit(writer.rulebook, writer.principal, content, staged.draft)
+    objections = _admit(writer.plan, writer.rulebook, writer.principal, content, staged.draft)
     return replace(staged, content=content, objections=objections, poison=staged.poison or poison)
 
 
@@ -175,20 +176,23 @@ def own_content(writer: Writer, draft: Draft, key: Key) -> Content:
     )
 
 
-def check_admission(rulebook: Rulebook, principal: Principal, draft: Draft) -> None:
+def check_admission(view: View, rulebook: Rulebook, caller: Caller, draft: Draft) -> None:
     """Raises if the policy would refuse this draft, which has no parents."""
+    names = {caller.user, draft.speaker or caller.user, *draft.subjects}
+    known = names if rulebook.settings.purposes else ()
     content = Content(
         kind=draft.kind.value,
         observed_at=0,
         key=draft.key,
         source=draft.source,
         trust=trust_of_source(draft.source, rulebook.settings.trusted_tools),
+        subjects={name: key.id for name in known if (key := view.keyring.find_pseudonym(name))},
     )
-    _admit(rulebook, principal, content, draft)
+    _admit(view, rulebook, caller.principal, content, draft)
 
 
 def _admit(
-    rulebook: Rulebook, principal: Principal, content: Content, draft: Draft
+    view: View, rulebook: Rulebook, principal: Principal, content: Content, draft: Draft
 ) -> tuple[Remark, ...] | None:
     """None if the policy admits it; else why it must wait for review."""
     facts = {
@@ -203,6 +207,7 @@ def _admit(
         # What a rule writes has no writer to sign it; the rule and its trigger were judged.
         "signed": draft.signature is not None or draft.by_rule,
         "parents": len(content.derived_from),
+        "purposes": purposes_of(view, rulebook.settings, content),
     }
     ruling = rulebook.admit(principal, facts)
     if ruling.verdict == "active":

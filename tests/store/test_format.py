@@ -7,8 +7,7 @@ import sqlalchemy
 from alembic.script import ScriptDirectory
 
 from memory_ledger import IntegrityError, NotFoundError, UnavailableError
-from memory_ledger.store import migrate, schema
-from memory_ledger.store.key_schema import KEYS
+from memory_ledger.store import key_schema, migrate, schema
 from memory_ledger.store.sqlite import SqliteDatabase
 
 from .disk import DATA, KEYS, contents, sql
@@ -34,7 +33,10 @@ def layout(path):
 
 @pytest.mark.parametrize(("role", "file"), STORES)
 def test_migrations_build_the_declared_schema(ledger, folder, tmp_path, role, file):
-    declared, tables = tmp_path / "declared.db", {"data": schema.DATA, "keys": KEYS}[role]
+    declared, tables = (
+        tmp_path / "declared.db",
+        {"data": schema.DATA, "keys": key_schema.KEYS}[role],
+    )
     tables.create_all(
         sqlalchemy.create_engine(f"sqlite:///{declared}", poolclass=sqlalchemy.NullPool)
     )

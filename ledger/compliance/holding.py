@@ -1,0 +1,114 @@
+"""Legal holds, and the erasures that wait for them."""
+
+from contextlib import suppress
+from functools import partial
+
+from ..access.rights import Right, has_right
+from ..beliefs.states import Belief
+from ..commit import commit
+from ..errors import DeniedError, NotFoundError, UnavailableError
+from ..inputs import to_datetime
+from ..model import State
+from ..principal import DEFAULT_PRINCIPAL, Principal, acts_for, require_user
+from ..service.idempotency import once
+from ..state import notices
+from ..state.chain import CLEARED, LISTED
+from ..state.plan import Plan
+from ..state.view import View
+from ..tenant import Tenant
+from .destruction import ERASE
+from .erasure import commit_erasure
+from .ordering import AWAITED, carry_out, rejudge
+from .receipt import Receipt
+from .results import Hold
+
+_HOLDS = "holds"
+"""Lists the holds in force."""
+_DUE = "due"
+"""Lists the deferrals whose hold has been released, so that a crash cannot lose them."""
+
+
+def to_hold(notice: Belief, principal: Principal) -> Hold:
+    content, shown = notice.content, has_right(principal, Right.READ)
+    return Hold(
+        id=notice.id,
+        subject=content.data["subject"] if shown else None,
+        reason=content.text if shown else None,
+        placed_at=to_datetime(content.observed_at),
+    )
+
+
+def hold(tenant: Tenant, principal: Principal, subject: str, reason: str) -> Hold:
+    def decide(plan: Plan) -> Hold:
+        person = plan.keyring.pseudonym(subject)
+
+        def place() -> list[str]:
+            record = notices.post(plan, person.id, subject, notices.HOLD, reason)
+            plan.enlist(_HOLDS, record.id)
+            return [record.id]
+
+        ids: list[str] = once(plan, principal, "hold", place, list, list, user=person)
+        return to_hold(plan.beliefs(plan.follow(ids))[0], principal)
+
+    return commit(tenant, principal, "hold", decide, anchored=True)
+
+
+def holds(tenant: Tenant, principal: Principal) -> list[Hold]:
+    with tenant.reading() as view:
+        found = view.beliefs(view.follow(_listed(view, _HOLDS)))
+    return [to_hold(n, principal) for n in found if acts_for(principal, n.content.data["subject"])]
+
+
+def release(tenant: Tenant, principal: Principal, id: str) -> list[Receipt]:
+    def decide(plan: Plan) -> None:
+        if id not in plan.chain(_HOLDS).edges:
+            raise NotFoundError("There is no such hold. `holds` lists those in force.")
+        for notice in plan.beliefs(plan.follow([id])):
+            require_user(principal, notice.content.data["subject"])
+            if notice.standing is State.ACTIVE:
+                notices.end(plan, notice)
+                plan.enlist(_HOLDS, id, CLEARED)
+                waiting = [move.other for move in notice.moves if move.action == AWAITED]
+                for deferral in plan.beliefs(plan.follow(waiting)):
+                    plan.enlist(_DUE, deferral.id)
+
+    commit(tenant, principal, "release", decide, anchored=True)
+    return list(iter(partial(finish_next, tenant, principal), None))
+
+
+def has_due_erasures(view: View) -> bool:
+    return bool(_due(view))
+
+
+def finish_next(tenant: Tenant, principal: Principal) -> Receipt | None:
+    """Goes on with one erasure whose hold has been released."""
+
+    def decide(plan: Plan) -> int | None:
+        for deferral in _due(plan):
+            # It was allowed when it was asked for, so the ledger itself now asks what may go.
+            order, judgement = rejudge(tenant, plan, deferral, DEFAULT_PRINCIPAL)
+            plan.enlist(_DUE, deferral.id, CLEARED)
+            plan.move(deferral.record, State.ERASED)
+            return carry_out(tenant, plan, order, judgement)
+        return None
+
+    return commit_erasure(tenant, principal, decide)
+
+
+def finish_pending(tenant: Tenant) -> None:
+    """Finishes what a crash cut short. If that cannot be done now, the ledger can still be read,
+    and `doctor` reports it."""
+    with tenant.reading() as view:
+        if view.tip.operation != ERASE and not has_due_erasures(view):
+            return
+    with suppress(DeniedError, UnavailableError):
+        while finish_next(tenant, DEFAULT_PRINCIPAL):
+            pass
+
+
+def _due(view: View) -> list[Belief]:
+    return view.beliefs(view.follow(_listed(view, _DUE)))
+
+
+def _listed(view: View, chain: str) -> list[str]:
+    return [id for id, moves in list(view.chain(chain).edges.items()) if moves[-1].action == LISTED]

@@ -1,0 +1,94 @@
+"""Destroys what has expired, one bounded batch at a time."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from .. import inputs
+from ..actions.grounding import keep_grounding
+from ..beliefs.states import Belief
+from ..model import State
+from ..principal import DEFAULT_PRINCIPAL, Principal, require_user
+from ..state.chain import ATTACHED
+from ..state.plan import Plan
+from ..state.view import View
+from ..store.expiries import ExpiryRows
+from ..tenant import Tenant
+from .erasure import commit_erasure
+from .holding import finish_next, has_due_erasures
+from .judging import ATTACHMENTS, Judgement, Keeping, Question, judge
+from .ordering import DEFERRAL, EXPIRY, Ground, Order, carry_out, rejudge
+from .receipt import Receipt
+
+_GROUND = Ground("retention", None)
+
+
+def sweep(tenant: Tenant, principal: Principal, limit: int) -> Receipt | None:
+    if limit > inputs.MAX_WRITES:
+        raise inputs.over_limit("limit", f"{inputs.MAX_WRITES:,}")
+    require_user(principal, None)
+    question = Question(principal, EXPIRY, _GROUND.reason)
+    while True:
+        # The search holds no lock, so what it chose is judged again under it.
+        with tenant.reading() as view:
+            judge(view, tenant.rulebooks.in_force(view), question, [])
+            if has_due_erasures(view):
+                step = partial(finish_next, tenant, principal)
+            else:
+                batch, passed_over = _choose(tenant, Plan(view), question, limit)
+                if not batch:
+                    return None
+                decide = partial(_destroy, tenant, question, batch, passed_over)
+                step = partial(commit_erasure, tenant, principal, decide)
+        if receipt := step():
+            return receipt
+
+
+def _choose(
+    tenant: Tenant, plan: Plan, question: Question, limit: int
+) -> tuple[list[str], list[Keeping]]:
+    """Some expired records that may go, or one deferral; and those that had to be passed over."""
+    batch: list[str] = []
+    passed_over: list[Keeping] = []
+    for ids in ExpiryRows(plan.rows).due(plan.now):
+        expired = _expired(plan, ids)
+        for deferral in expired:
+            if deferral.content.kind == DEFERRAL and _is_ripe(tenant, plan, deferral):
+                return [deferral.id], []
+        records = [belief for belief in expired if belief.content.kind != DEFERRAL]
+        judgement = judge(plan, tenant.rulebooks.in_force(plan), question, records)
+        batch += [belief.id for belief in judgement.doomed]
+        passed_over += judgement.kept
+        if len(batch) >= limit:
+            break
+    return batch[:limit], passed_over
+
+
+def _expired(view: View, ids: Sequence[str]) -> list[Belief]:
+    """By each record's own sealed expiry, whatever the index says."""
+    found = view.locate(ids)
+    beliefs = view.beliefs([found[id] for id in ids if id in found])
+    return [belief for belief in beliefs if belief.state is State.EXPIRED]
+
+
+def _is_ripe(tenant: Tenant, plan: Plan, deferral: Belief) -> bool:
+    _, judgement = rejudge(tenant, plan, deferral, DEFAULT_PRINCIPAL)
+    return bool(judgement.doomed) or not (judgement.kept or judgement.holds)
+
+
+def _destroy(
+    tenant: Tenant, question: Question, ids: list[str], passed_over: list[Keeping], plan: Plan
+) -> int | None:
+    expired = _expired(plan, ids)
+    if expired and expired[0].content.kind == DEFERRAL:
+        order, judgement = rejudge(tenant, plan, expired[0], DEFAULT_PRINCIPAL)
+        plan.move(expired[0].record, State.ERASED)
+        return carry_out(tenant, plan, order, judgement)
+    edges = [edge for belief in expired for edge in plan.edges(belief.record)]
+    attached = plan.beliefs(plan.follow(sorted({e.other for e in edges if e.action == ATTACHED})))
+    expired += [belief for belief in attached if belief.content.kind in ATTACHMENTS]
+    found = judge(plan, tenant.rulebooks.in_force(plan), question, expired)
+    if not found.doomed:
+        return None
+    keep_grounding(plan, found.doomed)
+    order = Order.of(plan, question.principal, EXPIRY, _GROUND)
+    return carry_out(tenant, plan, order, Judgement(found.doomed, found.kept + passed_over, []))
