@@ -73,7 +73,7 @@ def _bundle(value: object, name: str) -> str:
 _NAMES: dict[_Check, str] = {
     inputs.identifier: "action agent decision_id expect group hold_id id key memory name outcome "
     "public_key purpose reference signature speaker subject task then user when",
-    inputs.identifiers: "derived_from names readers subjects supported_by",
+    inputs.identifiers: "derived_from disclose names readers subjects supported_by",
     inputs.text: "checkpoint continuation cursor reason text to",
     partial(inputs.text, limit_bytes=inputs.MAX_QUERY_BYTES): "becomes equals query",
     inputs.flag: "any_state current declassify open_only pinned poisoned shared sources succeeded",

@@ -55,11 +55,15 @@ def export(
         if flagged:
             records = output.counted(len(flagged), "record is", "records are")
             output.field("review", f"{records} also about other people", aside=True)
+        if found.withheld:
+            output.field("incomplete", f"{found.withheld:,} more may not be read", aside=True)
         if path:
             output.field("saved in", str(path), aside=True)
     elif path:
         counts = {"memories": len(found.memories), "decisions": len(found.decisions)}
-        output.print_json({"file": str(path), **counts, "about_others": flagged})
+        output.print_json(
+            {"file": str(path), **counts, "withheld": found.withheld, "about_others": flagged}
+        )
 
 
 @commands.command(rich_help_panel=_PANEL)

@@ -66,7 +66,9 @@ class RemotePrivacyVerbs:
         body = given(subject=subject, memory=memory, reference=reference, expect=expect)
         body |= check_arguments(sources=sources, reason=reason)
         reply = self._calls.change("erasures", body, principal, slow=True)
-        return self._log.open_receipt(reply.content)
+        receipt = self._log.open_receipt(reply.content)
+        _require_reference([receipt], body.get("reference"))
+        return receipt
 
     def erase_many(
         self,
@@ -80,8 +82,9 @@ class RemotePrivacyVerbs:
         require_none(principal)
         body = check_arguments(subjects=subjects, reason=reason) | given(reference=reference)
         receipts = self._open_all(self._calls.change("erasures/many", body, None, slow=True))
-        if len(receipts) != len(body["subjects"]):
+        if len({receipt.id for receipt in receipts}) != len(body["subjects"]):
             raise _other_receipt()
+        _require_reference(receipts, body.get("reference"))
         return receipts
 
     def receipt(self, id: str, *, principal: Principal | None = None) -> Receipt:
@@ -103,8 +106,8 @@ class RemotePrivacyVerbs:
         """Newest first, up to 1,000. For the next page, give the last one's `erasure_entry`."""
         body = given(reference=reference, before=before) | check_arguments(limit=limit)
         receipts = self._open_all(self._calls.ask("receipts/list", body, principal))
-        if reference is not None and any(each.reference != body["reference"] for each in receipts):
-            raise _other_receipt()
+        if reference is not None:
+            _require_reference(receipts, body["reference"])
         return receipts
 
     def export(
@@ -217,6 +220,11 @@ class RemotePrivacyVerbs:
         for document in by_checkpoint.values():
             self._log.open_receipt(document)
         return receipts
+
+
+def _require_reference(receipts: list[Receipt], reference: str | None) -> None:
+    if any(receipt.reference != reference for receipt in receipts):
+        raise _other_receipt()
 
 
 def _other_receipt() -> IntegrityError:

@@ -18,6 +18,7 @@ import jinja2
 import msgspec
 from markupsafe import Markup
 
+from ..beliefs.states import RETAINED
 from ..errors import InvalidInputError
 from .receipt import Receipt
 from .results import SubjectExport
@@ -51,6 +52,8 @@ _UNSEEN_IN_PAGE = re.compile(rf"\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f{_UNSEEN}]")
 def export_json(export: SubjectExport) -> str:
     document = {"format": _FORMAT, **msgspec.to_builtins(export)}
     del document["standing"]["holds"]
+    for memory in (item["memory"] for item in document["memories"]):
+        memory["reasons"] = [each for each in memory["reasons"] if each["code"] != RETAINED]
     return _json(document, indent=2)
 
 

@@ -3,7 +3,7 @@
 import inspect
 import subprocess
 import sys
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -120,3 +120,37 @@ def test_principal_is_never_ignored(remote, proxy, tmp_path):
             with pytest.raises(ml.InvalidInputError, match="token decides"):
                 verb(remote, **needed, principal=bot)
     assert proxy.requests == []
+
+
+def test_no_receipt_from_any_verb_is_taken_on_trust(remote, proxy, clock, service, api_key):
+    remote.session("alice").remember("Likes tea")
+    remote.session("bob").record("Hello", source="user", expires_at=clock.now + timedelta(days=1))
+    hold = remote.hold(subject="alice", reason="Case 7")
+    remote.erase(subject="alice", reference="DSR-1")
+    clock.advance(days=2)
+    service.token(api_key, clock)()  # Sets the server's clock.
+    proxy.rewrite = lambda path, body: body.replace(b'"retained":', b'"retained":7')
+    for call in (
+        lambda: remote.erase_many(subjects=["carol"]),
+        lambda: remote.receipt("DSR-1"),
+        lambda: remote.release(hold.id),
+        remote.receipts,
+        remote.sweep,
+    ):
+        with pytest.raises(ml.IntegrityError, match="does not say what the log says"):
+            call()
+
+
+def test_a_genuine_receipt_cannot_pass_for_another(remote, proxy):
+    other = remote.erase(subject="alice", reference="DSR-1").to_json().encode()
+    listed = b'{"receipts": [%s]}' % other
+    for answer, call in (
+        (other, lambda: remote.receipt("DSR-2")),
+        (other, lambda: remote.erase(subject="bob", reference="DSR-2")),
+        (listed, lambda: remote.receipts(reference="DSR-2")),
+        (listed, lambda: remote.erase_many(subjects=["bob"], reference="DSR-2")),
+        (listed, lambda: remote.erase_many(subjects=["bob", "carol"], reference="DSR-1")),
+    ):
+        proxy.script.append((200, {}, answer))
+        with pytest.raises(ml.IntegrityError, match="other receipts"):
+            call()

@@ -1,6 +1,7 @@
 import base64
 import hashlib
 import json
+import re
 import subprocess
 import sys
 import tomllib
@@ -100,7 +101,7 @@ def test_no_form_of_an_export_betrays_a_hold(ledger, said):
     ledger.erase(subject="alice")
     for form in forms():
         assert "Lisbon" in form
-        assert not any(word in form.lower() for word in ("fraud", "legal hold", "legal_hold"))
+        assert not re.search(r"(?i)fraud|hold\b", form.replace("does not hold", ""))
 
 
 @languages
