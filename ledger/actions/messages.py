@@ -95,6 +95,9 @@ _SENTENCES = {
     "not_an_eraser": (
         "This principal may not erase; use one with a role that the settings list under erasers."
     ),
+    "legal_hold": "A legal hold covers these records; they go when it is released.",
+    "minimum_retention": "These are younger than min_days{limit}; a later sweep takes them.",
+    "restricted": "Their subject's data is restricted; a sweep takes them once that is lifted.",
 }
 
 

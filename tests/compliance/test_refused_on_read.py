@@ -1,12 +1,13 @@
 """Each edit of the data store is refused by the read that it would affect, and fails `verify`."""
 
+from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import delete, insert, update
 
 from memory_ledger import IntegrityError
-from memory_ledger.store.schema import changes, entries, head_map, heads, records
+from memory_ledger.store.schema import changes, entries, expiries, head_map, heads, records
 
 from .rows import dump
 
@@ -103,6 +104,41 @@ def test_edit_is_refused_on_read_and_found_by_verify(open_ledger, store, scene, 
     with pytest.raises(IntegrityError):
         read(scene.running if process == "running" else open_ledger(), scene)
     assert not open_ledger(recovering=True).verify().ok
+
+
+NOTICES = {
+    "rows": lambda chain: [delete(changes).where(changes.c.chain == chain)],
+    "rows and head": lambda chain: [
+        delete(table).where(table.c.chain == chain) for table in (records, changes, heads)
+    ],
+    "record": lambda chain: [delete(records).where(records.c.chain == chain)],
+}
+
+
+@pytest.mark.parametrize("process", ["running", "restarted"])
+@pytest.mark.parametrize("edit", NOTICES)
+def test_deleted_hold_stops_the_erasure(open_ledger, store, scene, edit, process):
+    with open_ledger() as ledger:
+        ledger.hold(subject="ann", reason="Case 7")
+    with store.begin() as connection:
+        for statement in NOTICES[edit](f"{scene.chain}/notices"):
+            assert connection.execute(statement).rowcount
+    with pytest.raises(IntegrityError):
+        (scene.running if process == "running" else open_ledger()).erase(subject="ann")
+    recovering = open_ledger(recovering=True)
+    assert recovering.session("ann").lookup("home").id == scene.new.id
+    assert not recovering.verify().ok
+
+
+@pytest.mark.parametrize("shift", [None, timedelta(days=-2), timedelta(days=2)])
+def test_changed_expiry_index_destroys_nothing_early_and_fails_verify(ledger, store, clock, shift):
+    ledger.session("ann").record("Hello", source="user", expires_at=clock.now + timedelta(days=1))
+    assert ledger.verify().ok
+    with store.begin() as connection:
+        moved = shift and expiries.c.expires_at + shift // timedelta(microseconds=1)
+        connection.execute(update(expiries).values(expires_at=moved) if shift else delete(expiries))
+    assert ledger.sweep() is None
+    assert "not in the index" in ledger.verify().problems[0].message
 
 
 def test_untouched_store_reads_and_verifies(open_ledger, scene):

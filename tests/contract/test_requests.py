@@ -56,7 +56,7 @@ def test_list_is_erased_with_a_receipt_each_or_not_at_all(ledger, alice, bob):
 
 
 def test_export_gives_sources_purposes_retention_recipients_and_other_people(
-    ledger, alice, bob, clock
+    ledger, alice, bob, clock, backend
 ):
     ledger.set_policy(data={"purposes": PURPOSES, "retention": {"event": {"days": 30}}})
     said = alice.record("I like tea", source="user")
@@ -66,7 +66,8 @@ def test_export_gives_sources_purposes_retention_recipients_and_other_people(
     alice.remember("Has a secret", sensitivity="secret", source="user")
     alice.authorize("ping", {"note": "hi"})
     reader = Principal("concierge", roles=["agent"])
-    ledger.add_principal(reader)
+    if backend != "client":
+        ledger.add_principal(reader)
     ledger.session("alice", principal=reader).get(fact.id)
     clock.advance(days=31)
 
@@ -79,9 +80,9 @@ def test_export_gives_sources_purposes_retention_recipients_and_other_people(
         ("user", "assistance", "consent"),
     ]
     assert (derived.other_subjects, gossip.other_subjects) == ((), ("bob",))
-    names = {recipient.principal: recipient.name for recipient in export.recipients}
-    assert "concierge" in [names[id] for id in derived.recipients]
-    assert "concierge" not in [names[id] for id in event.recipients]
+    [id] = [each.principal for each in export.recipients if each.name.startswith("concierge")]
+    assert id in derived.recipients
+    assert id not in event.recipients
     assert [each.decision.arguments for each in export.decisions] == [{"note": "hi"}]
     assert export.withheld == 1
 
@@ -89,11 +90,11 @@ def test_export_gives_sources_purposes_retention_recipients_and_other_people(
 def test_withdrawn_consent_refuses_the_writes_that_rested_on_it(ledger, alice, bob):
     ledger.set_policy(data={"purposes": PURPOSES, "trusted_tools": ["crm", "billing"]})
     lead = alice.record("Opened the newsletter", source="tool:crm")
-    with alice.transaction() as staged:
-        staged.record("Clicked a link", source="tool:crm")
-        standing = ledger.withdraw_consent(subject="alice", purpose="marketing")
-        with pytest.raises(DeniedError, match="withdrawn"):
-            staged.commit()
+    staged = alice.transaction()
+    staged.record("Clicked a link", source="tool:crm")
+    standing = ledger.withdraw_consent(subject="alice", purpose="marketing")
+    with pytest.raises(DeniedError, match="withdrawn"):
+        staged.commit()
     assert standing.consent_withdrawn == ("marketing",)
     for refused in (
         lambda: alice.record("Clicked again", source="tool:crm"),

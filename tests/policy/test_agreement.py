@@ -40,6 +40,10 @@ def admit_input(rng):
             "confidence": rng.choice([0, 0.3, 0.1 + 0.2, 0.6, 1.0, rng.random()]),
             "pinned": rng.random() < 0.4,
             "signed": rng.random() < 0.4,
+            "purposes": [
+                {"purpose": name, "basis": basis, "withdrawn": rng.random() < 0.3}
+                for name, basis in some(rng, [("ads", "consent"), ("bills", "contract")])
+            ],
         },
     }
 
@@ -106,9 +110,21 @@ def act_input(rng):
 
 def erase_input(rng):
     return {
-        "settings": {"erasers": some(rng, ROLES[1:], 3)},
+        "settings": {
+            "erasers": some(rng, ROLES[1:], 3),
+            "retention": {"event": {"days": None, "min_days": rng.choice([None, 30])}},
+        },
+        "groups": [
+            {
+                "kind": rng.choice(["event", "fact"]),
+                "age_days": rng.choice([0, 29, 30]),
+                "held": rng.random() < 0.3,
+                "restricted": rng.random() < 0.3,
+            }
+            for _ in range(rng.randrange(4))
+        ],
         "principal": {"roles": some(rng, ROLES, 3)},
-        "selector": mostly(rng, rng.choice(["subject", "memory"]), "all"),
+        "selector": mostly(rng, rng.choice(["subject", "memory", "expiry"]), "all"),
         "counts": {"fact": rng.randrange(100)},
     }
 

@@ -305,7 +305,10 @@ def test_threads_and_a_forked_child_each_get_their_own_answers(server):
     engine = connect_server(OpaServer(server.url, timeout_seconds=20))
 
     def ask(role):
-        question = b'{"selector": "memory", "principal": {"roles": ["%s"]}}' % role
+        question = (
+            b'{"selector": "memory", "groups": [], "settings": {"retention": {}}, '
+            b'"principal": {"roles": ["%s"]}}' % role
+        )
         return {engine.decide("erase", question)[0].verdict for _ in range(5)}
 
     ask(b"owner")

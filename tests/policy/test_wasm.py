@@ -197,8 +197,15 @@ def mutate(request, chance):
     return request
 
 
-MEMORY = {"kind": "rule", "source": "user", "trust": "user", "confidence": 0.6, "pinned": True}
-ERASER = {"principal": {"roles": ["privacy_officer"]}, "selector": "subject"}
+MEMORY = {
+    "kind": "rule",
+    "source": "user",
+    "trust": "user",
+    "confidence": 0.6,
+    "pinned": True,
+    "purposes": [],
+}
+ERASER = {"principal": {"roles": ["privacy_officer"]}, "selector": "subject", "groups": []}
 
 
 @pytest.mark.parametrize(

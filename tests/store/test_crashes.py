@@ -1,39 +1,15 @@
 import itertools
 import os
 import signal
-from contextlib import contextmanager
 
 import pytest
 
 from memory_ledger import Ledger
-from memory_ledger.store.sqlite import SqliteDatabase
 
-from .disk import DATA, KEYS, contents, copy, fork, sql, texts, wait
+from .crashing import CRASHED, crash_at
+from .disk import copy, fork, texts, wait
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")
-CRASHED = 9
-
-
-def crash_at(step):
-    """Ends this process just before or just after the commit of one of its transactions."""
-    steps = itertools.count()
-
-    def tick():
-        if next(steps) == step:
-            os._exit(CRASHED)
-
-    def watched(begin):
-        @contextmanager
-        def transaction(*arguments, **options):
-            with begin(*arguments, **options) as connection:
-                yield connection
-                tick()
-            tick()
-
-        return transaction
-
-    SqliteDatabase.write = watched(SqliteDatabase.write)
-    SqliteDatabase.migrating = watched(SqliteDatabase.migrating)
 
 
 def crashes(template, tmp_path, work):
@@ -102,33 +78,3 @@ def test_commit_is_all_or_nothing_at_each_step(open_ledger, folder, tmp_path):
             outcomes.append(tuple(texts(ledger, "ann")))
             assert ledger.verify().problems == ()
     assert [outcome for outcome, _ in itertools.groupby(outcomes)] == [(), ("one", "two")]
-
-
-def test_next_writer_finishes_an_erasure_that_crashed_at_any_step(open_ledger, folder, tmp_path):
-    with open_ledger() as ledger:
-        id = ledger.session("ann").remember("Likes tea").id
-        secrets = [
-            sql(folder / KEYS, "SELECT wrapped FROM keys WHERE id = ?", id)[0][0],
-            sql(folder / KEYS, "SELECT blinded FROM pseudonyms")[0][0],
-        ]
-        ledger.session("bob").remember("Likes coffee")
-        size = ledger.size
-
-    progress = set()
-    for crashed in crashes(folder, tmp_path, lambda ledger: ledger.erase(subject="ann")):
-        with Ledger.open(crashed) as ledger:
-            logged = ledger.size - size
-            progress.add((logged, bool(sql(crashed / KEYS, "SELECT 1 FROM tombstones"))))
-            assert texts(ledger, "ann") == ([] if logged else ["Likes tea"])
-            assert ledger.verify().problems == ()
-
-            ledger.session("bob").remember("Likes cake")
-            operations = [entry.operation for entry in ledger.entries(start=size)]
-            assert operations == (["erase", "receipt", "write"] if logged else ["write"])
-            everything = b"".join(contents(crashed).values())
-            assert [secret in everything for secret in secrets] == [not logged] * 2
-            [(sealed,)] = sql(crashed / DATA, "SELECT sealed FROM records WHERE id = ?", id)
-            assert bool(sealed) == (not logged)
-            assert texts(ledger, "bob") == ["Likes coffee", "Likes cake"]
-            assert ledger.verify().problems == ()
-    assert progress == {(0, False), (1, False), (1, True), (2, True)}

@@ -1,0 +1,67 @@
+"""Times the erasure of one person's memories in a ledger, and in one ten times as large.
+
+Usage: python -m benchmarks.erasure [--memories 100000] [--subject 10000]
+
+Everyone else has 100 memories. Each erasure is the first call of a newly opened ledger, and the
+two ledgers take turns. Times are wall-clock, from the call to the verified receipt, on SQLite.
+"""
+
+import argparse
+import json
+import tempfile
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from statistics import median
+
+from memory_ledger import Ledger
+
+ROUNDS = 5
+
+
+def load(folder: Path, rows: Iterable[tuple[str, int]]) -> None:
+    path = folder.with_suffix(".jsonl")
+    with path.open("w") as file:
+        for user, number in rows:
+            text = f"On visit {number} the customer asked for the parcel to go to the usual place"
+            file.write(json.dumps({"user": user, "text": text}) + "\n")
+    with Ledger.open(folder) as ledger:
+        ledger.import_file(path, source="user")
+
+
+def time_erasure(folder: Path, count: int) -> float:
+    load(folder, (("subject", number) for number in range(count)))
+    with Ledger.open(folder) as ledger:
+        start = time.perf_counter()
+        receipt = ledger.erase(subject="subject")
+        seconds = time.perf_counter() - start
+    if receipt.erased != count:
+        raise SystemExit(f"{receipt.erased} of {count} memories were erased")
+    return seconds
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--memories", type=int, default=100_000)
+    parser.add_argument("--subject", type=int, default=10_000)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = {n: Path(scratch, str(n)) for n in (options.memories, 10 * options.memories)}
+        for size, folder in folders.items():
+            load(folder, ((f"user-{n // 100}", n) for n in range(size - options.subject)))
+        rounds = [
+            [time_erasure(folder, options.subject) for folder in folders.values()]
+            for _ in range(ROUNDS)
+        ]
+    columns = list(zip(*rounds, strict=True))
+    print("| Memories | Median | Range | Ratio |\n|---|---|---|---|")
+    for size, times in zip(folders, columns, strict=True):
+        spread, ratio = (
+            f"{min(times):.2f} to {max(times):.2f} s",
+            median(times) / median(columns[0]),
+        )
+        print(f"| {size:,} | {median(times):.2f} s | {spread} | {ratio:.2f} |")
+
+
+if __name__ == "__main__":
+    main()
