@@ -1,5 +1,12 @@
-from .threads import Twin
+"""The verbs of `ledger.evidence`, awaited."""
+
+from memory_ledger.api.client.evidence import RemoteEvidence
+
+from .threads import Twin, awaitable
 
 
 class AsyncEvidence(Twin):
-    pass
+    export = awaitable(RemoteEvidence.export)
+    export_page = awaitable(RemoteEvidence.export_page)
+    disclose = awaitable(RemoteEvidence.disclose)
+    cosign = awaitable(RemoteEvidence.cosign)

@@ -8,6 +8,8 @@ from typing import Annotated
 import msgspec
 import typer
 
+import memory_ledger
+
 from . import output, parsing
 from .options import Json, open_ledger, option
 
@@ -44,13 +46,18 @@ def log(
 
 
 @commands.command(rich_help_panel=_PANEL)
-def checkpoint(context: typer.Context, as_json: Json = False) -> None:
+def checkpoint(
+    context: typer.Context,
+    cosign: Annotated[bool, option("--cosign", None, "Have the --witnesses cosign it.")] = False,
+    as_json: Json = False,
+) -> None:
     """Print a signed note of the log's size and root.
 
     Keep it somewhere else. `verify --checkpoint` then proves that the log has only grown.
     """
     with open_ledger(context) as ledger:
-        note, key = ledger.checkpoint(), ledger.verifier_key
+        note = ledger.evidence.cosign() if cosign else ledger.checkpoint()
+        key = ledger.verifier_key
     if as_json:
         origin, size, root = note.split("\n")[:3]
         tree = {"origin": origin, "size": int(size), "root": root}
@@ -68,12 +75,14 @@ def verify(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Check every entry, row and key, and name the first bad entry."""
-    note = None
-    if checkpoint is not None:
-        # A shell's $(...) drops the last line end, and an editor may change them all.
-        saved = parsing.saved_output(checkpoint, "checkpoint")
-        note = saved.replace("\r\n", "\n").rstrip("\n") + "\n"
+    """Check every entry, row and key, and name the first bad entry.
+
+    With --witnesses, their quorum must have cosigned the --checkpoint.
+    """
+    note = saved_checkpoint(checkpoint)
+    cosigned_by: tuple[str, ...] = ()
+    if note is not None and (witnesses := context.obj.witnesses) is not None:
+        cosigned_by = memory_ledger.Witnesses.load(witnesses).check(note)
     with (
         open_ledger(context, recovering=True) as ledger,
         output.progress_bars(hidden=as_json) as advance,
@@ -86,6 +95,8 @@ def verify(
         records = output.counted(report.records, "record", "records")
         extends = "" if note is None else " The log extends the checkpoint."
         output.say(("The ledger verifies", "bold green"), f": {entries}, {records}.{extends}")
+        if cosigned_by:
+            output.field("cosigned by", ", ".join(cosigned_by))
     else:
         first = report.problems[0].entry
         where = "" if first is None else f" The first bad entry is {first}."
@@ -93,3 +104,10 @@ def verify(
         for problem in report.problems:
             output.paragraph("  - ", problem.message, (f" [{problem.code}]", "dim"))
     raise typer.Exit(0 if report.ok else 1)
+
+
+def saved_checkpoint(path: str | None) -> str | None:
+    if path is None:
+        return None
+    # A shell's $(...) drops the last line end, and an editor may change them all.
+    return parsing.saved_output(path, "checkpoint").replace("\r\n", "\n").rstrip("\n") + "\n"

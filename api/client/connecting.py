@@ -7,7 +7,7 @@ import ssl
 from collections.abc import Callable
 from urllib.parse import urlsplit
 
-from memory_ledger import InvalidInputError, needs_extra, public_key_of
+from memory_ledger import InvalidInputError, Witnesses, needs_extra, public_key_of
 
 from .ledger import RemoteLedger
 from .pinning import PinnedLog
@@ -19,6 +19,7 @@ def connect(
     token: str | Callable[[], str],
     verifier_key: str | None = None,
     checkpoint: str | None = None,
+    witnesses: str | os.PathLike[str] | Witnesses | None = None,
     signing_key: bytes | None = None,
     timeout_seconds: float = 30.0,
     retry_seconds: float = 30.0,
@@ -29,7 +30,8 @@ def connect(
 
     `token` is an API key, an OIDC token, or a function that gives one for each request. The
     log's key is pinned: to `verifier_key`, or else to the one that the server shows now. The log
-    must extend `checkpoint`. With `signing_key`, a 32-byte Ed25519 seed, writes are signed.
+    must extend `checkpoint`, and what `evidence` fetches must be cosigned by the quorum of
+    `witnesses`. With `signing_key`, a 32-byte Ed25519 seed, writes are signed.
     No new attempt at a call begins later than `retry_seconds` after its first failure.
     """
     with needs_extra("client"):
@@ -42,9 +44,12 @@ def connect(
         raise InvalidInputError("retry_seconds must be a number, at least 0.")
     if signing_key is not None:
         public_key_of(signing_key)  # A bad key fails now, and not at the first write.
+    if not (witnesses is None or isinstance(witnesses, Witnesses)):
+        witnesses = Witnesses.load(witnesses)
     transport = Transport(url, token, _trusted(ca_file), timeout_seconds, retry_seconds)
     try:
-        return RemoteLedger(transport, PinnedLog(transport, verifier_key, checkpoint), signing_key)
+        log = PinnedLog(transport, verifier_key, checkpoint, witnesses)
+        return RemoteLedger(transport, log, signing_key)
     except BaseException:
         transport.close()
         raise

@@ -10,6 +10,7 @@ from memory_ledger import (
     InclusionProof,
     IntegrityError,
     Receipt,
+    Witnesses,
     check_arguments,
     verify_receipt,
 )
@@ -21,8 +22,16 @@ if TYPE_CHECKING:
 class PinnedLog:
     """Every checkpoint that leaves here is signed by the key, and on one line with all before."""
 
-    def __init__(self, transport: "Transport", key: str | None, checkpoint: str | None) -> None:
+    def __init__(
+        self,
+        transport: "Transport",
+        key: str | None,
+        checkpoint: str | None,
+        witnesses: Witnesses | None = None,
+    ) -> None:
         self._transport = transport
+        self.witnesses = witnesses
+        """Those whose cosignatures the client requires on evidence."""
         self._locks: dict[int, threading.Lock] = {}
         """By process: a child must not wait for a thread that only its parent has."""
         shown = transport.send("GET", "/v1/log").field("verifier_key", str)
@@ -45,31 +54,31 @@ class PinnedLog:
     def checkpoint(self) -> str:
         known = self.latest
         note = self._transport.send("GET", "/v1/log/checkpoint").field("checkpoint", str)
-        self._admit(note, known)
+        self.admit(note, known)
         return note
 
     def prove_inclusion(self, index: int) -> InclusionProof:
         known = self.latest
         proof = self._transport.send("GET", f"/v1/log/inclusion/{index}").read(InclusionProof)
         if proof.index != index:
-            raise _other_proof()
+            raise other_proof()
         proof.verify(self.key)
-        self._admit(proof.checkpoint, known)
+        self.admit(proof.checkpoint, known)
         return proof
 
     def prove_consistency(self, checkpoint: str, to: str | None) -> ConsistencyProof:
         known = self.latest
         proof = self._consistency(checkpoint, to)
-        self._admit(proof.checkpoint, known if to is None else None)
+        self.admit(proof.checkpoint, known if to is None else None)
         return proof
 
     def open_receipt(self, document: bytes) -> Receipt:
         receipt = verify_receipt(document, self.key)
         # After a retry it can be older than a checkpoint that was seen in between.
-        self._admit(json.loads(document)["proof"]["checkpoint"], None)
+        self.admit(json.loads(document)["proof"]["checkpoint"], None)
         return receipt
 
-    def _admit(self, note: str, known: str | None) -> None:
+    def admit(self, note: str, known: str | None) -> None:
         """`known` was the latest when the request left, so an honest answer is no older."""
         self._require_reached(self._size_of(note), known)
         with self._locks.setdefault(os.getpid(), threading.Lock()):
@@ -82,7 +91,7 @@ class PinnedLog:
         body = {"checkpoint": old} if new is None else {"checkpoint": old, "to": new}
         proof = self._transport.send("POST", "/v1/log/consistency", body).read(ConsistencyProof)
         if proof.old_checkpoint != old or new not in (None, proof.checkpoint):
-            raise _other_proof()
+            raise other_proof()
         proof.verify(self.key)
         return proof
 
@@ -108,7 +117,7 @@ class PinnedLog:
             )
 
 
-def _other_proof() -> IntegrityError:
+def other_proof() -> IntegrityError:
     return IntegrityError(
         "The server proved something other than what was asked. Do not trust it.", code="bad_proof"
     )

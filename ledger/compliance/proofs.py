@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 
 from .. import inputs
-from ..errors import IntegrityError, InvalidInputError
+from ..errors import IntegrityError, InvalidInputError, UnavailableError
+from ..evidence.cosigning import cosigned_checkpoint
 from ..log import merkle
-from ..log.checkpoint import open_checkpoint
+from ..log.checkpoint import open_checkpoint, size_of
 from ..log.entry import open_entry
 from ..results import ConsistencyProof, InclusionProof, LogEntry
 from ..state.journal import read_entry, require_prefix
@@ -44,13 +46,19 @@ def checkpoint(tenant: Tenant) -> str:
         return tenant.sign_checkpoint(view)
 
 
-def prove_inclusion(tenant: Tenant, index: int) -> InclusionProof:
+def prove_inclusion(tenant: Tenant, index: int, *, cosign: bool = False) -> InclusionProof:
+    """With `cosign`, the checkpoint has the witnesses' cosignatures unless they are down."""
     with tenant.reading() as view:
         if index >= view.size:
             raise InvalidInputError(f"index is past the end of the log, at {view.size}")
         _, body = read_entry(view.rows, view.keyring, index)
-        path = merkle.prove_inclusion(index, view.size, view.rows.nodes)
-        proof = InclusionProof(index, body, tuple(path), tenant.sign_checkpoint(view))
+        note = tenant.sign_checkpoint(view)
+    if cosign and tenant.witnesses is not None:
+        with suppress(UnavailableError):
+            note = cosigned_checkpoint(tenant, tenant.witnesses)
+    with tenant.reading() as view:
+        path = merkle.prove_inclusion(index, size_of(note), view.rows.nodes)
+    proof = InclusionProof(index, body, tuple(path), note)
     proof.verify(tenant.keyring.signer.verifier.key)
     return proof
 

@@ -49,6 +49,11 @@ def open_checkpoint(note: str, verifier: Verifier, *, origin: str | None = None)
     return checkpoint
 
 
+def size_of(note: str) -> int:
+    """The size in a checkpoint that has been verified, or that this process signed."""
+    return int(note.split("\n", 2)[1])
+
+
 def _is_possible(checkpoint: Checkpoint) -> bool:
     return (
         isinstance(checkpoint.origin, str)

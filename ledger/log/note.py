@@ -5,7 +5,7 @@ from base64 import b64decode, b64encode
 from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Self
+from typing import ClassVar, Self
 
 from nacl.bindings import crypto_sign, crypto_sign_open, crypto_sign_seed_keypair
 from nacl.exceptions import BadSignatureError
@@ -14,7 +14,6 @@ from ..errors import IntegrityError, InvalidInputError
 
 MAX_SIGNATURES = 100
 
-_ED25519 = b"\x01"
 _KEY_BYTES = 32
 _KEY_ID_BYTES = 4
 _SIGNATURE_BYTES = 64
@@ -45,6 +44,8 @@ def decode_base64(text: str) -> bytes:
 @dataclass(frozen=True, slots=True)
 class Verifier:
     """A named Ed25519 public key."""
+
+    key_type: ClassVar[bytes] = b"\x01"
 
     name: str
     public_key: bytes
@@ -77,12 +78,12 @@ class Verifier:
     @property
     def key_id(self) -> bytes:
         """Selects a key among others. It is short enough to collide, so it proves nothing."""
-        identity = self.name.encode() + b"\n" + _ED25519 + self.public_key
+        identity = self.name.encode() + b"\n" + self.key_type + self.public_key
         return sha256(identity).digest()[:_KEY_ID_BYTES]
 
     @property
     def key(self) -> str:
-        return f"{self.name}+{self.key_id.hex()}+{encode_base64(_ED25519 + self.public_key)}"
+        return f"{self.name}+{self.key_id.hex()}+{encode_base64(self.key_type + self.public_key)}"
 
     def verifies(self, message: bytes, signature: bytes) -> bool:
         if not (isinstance(message, bytes) and isinstance(signature, bytes)):
@@ -126,6 +127,12 @@ def sign_note(text: str, signer: Signer) -> str:
         )
     signature = encode_base64(signer.verifier.key_id + signer.sign(text.encode()))
     return f"{text}\n{_SIGNATURE_MARK} {signer.name} {signature}\n"
+
+
+def signature_lines(note: str, verifier: Verifier) -> list[str]:
+    """The lines that claim to be by this key. They are not verified."""
+    key = verifier.name, verifier.key_id
+    return [f"{line}\n" for line in _split(note)[1] if _parse_signature(line)[:2] == key]
 
 
 def open_note(note: str, verifiers: Iterable[Verifier]) -> str:

@@ -1,0 +1,48 @@
+"""Writes a private file that appears whole or not at all."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from ..errors import InvalidInputError
+from ..files import sync_folder, unusable
+
+
+def parse_path(value: object, name: str) -> Path:
+    text = os.fspath(value) if isinstance(value, str | os.PathLike) else None
+    if isinstance(text, str) and text and "\0" not in text:
+        with suppress(UnicodeEncodeError):
+            os.fsencode(text)
+            return Path(text)
+    raise InvalidInputError(f"{name} must be the path of a file.")
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[BinaryIO]:
+    _require_absent(path)
+    try:
+        handle, draft = tempfile.mkstemp(prefix=".memory-ledger-", dir=path.parent)
+        try:
+            with open(handle, "wb") as file:
+                yield file
+                file.flush()
+                os.fsync(handle)
+            _require_absent(path)
+            os.replace(draft, path)
+        except BaseException:
+            os.unlink(draft)
+            raise
+        sync_folder(path.parent)
+    except OSError as error:
+        raise unusable(path, error) from None
+
+
+def _require_absent(path: Path) -> None:
+    if os.path.lexists(path):
+        raise InvalidInputError(
+            f"{path} already exists and may hold other evidence. Name a new file.",
+            code="file_exists",
+        )
