@@ -142,7 +142,7 @@ def damage(rng, node):
 
 @pytest.mark.parametrize(
     ("name", "generate", "codes"),
-    [("admit", admit_input, 6), ("act", act_input, 21), ("erase", erase_input, 2)],
+    [("admit", admit_input, 7), ("act", act_input, 21), ("erase", erase_input, 5)],
 )
 def test_wasm_and_the_server_agree(server, name, generate, codes):
     from memory_ledger.policy.transport import Client
