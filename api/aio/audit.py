@@ -1,5 +1,15 @@
-from .threads import Twin
+"""The audit queries for asyncio."""
+
+from ..client.audit import RemoteAudit
+from .threads import Twin, awaitable
 
 
 class AsyncAudit(Twin):
-    pass
+    events = awaitable(RemoteAudit.events)
+    reads = awaitable(RemoteAudit.reads)
+    from_source = awaitable(RemoteAudit.from_source)
+    beliefs = awaitable(RemoteAudit.beliefs)
+    why = awaitable(RemoteAudit.why)
+    impact = awaitable(RemoteAudit.impact)
+    preview_revoke = awaitable(RemoteAudit.preview_revoke)
+    revoke = awaitable(RemoteAudit.revoke)

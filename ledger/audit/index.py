@@ -118,9 +118,7 @@ def _contents(rows: DataRows, keyring: Keyring, found: Sequence[Happening]) -> d
     stored = rows.records(ids)
     keys = keyring.find(ids)
     return {
-        id: _decode_content(
-            key.unseal(stored.get(id, ("", b""))[1], record_context(id, chains[id]))
-        )
+        id: _decode_content(key.unseal(stored[id][1], record_context(id, chains[id])))
         for id, key in keys.items()
-        if not isinstance(key, int)
+        if id in stored and not isinstance(key, int)
     }

@@ -4,6 +4,7 @@ import hmac
 import itertools
 from collections.abc import Callable, Iterator
 
+from ..audit.checking import IndexCheck
 from ..errors import IntegrityError
 from ..keys.keyring import Keyring
 from ..keys.sealing import Key
@@ -14,6 +15,7 @@ from ..log.merkle import Frontier, leaf_hash
 from ..model import State
 from ..results import Problem, Report
 from ..state.view import record_context
+from ..store.audit import IndexRows, ViewerRows
 from ..store.data import DataRows, EntryRow
 from ..store.expiries import ExpiryRows
 from ..store.sightings import SightingRows
@@ -89,6 +91,7 @@ class _Audit:
     def run(self, progress: Callable[[int, int], None] | None) -> None:
         last = self._rows.last_entry()
         self._size = last[0] + 1 if last and isinstance(last[0], int) else 0
+        index = IndexCheck(self._rows, self._keyring)
         while batch := self._next_rows():
             entries = []
             for row in batch:
@@ -96,6 +99,7 @@ class _Audit:
                     break
                 entries.append(entry)
             self._check_rows(entries)
+            index.expect(entries)
             if len(entries) < len(batch):
                 # What follows a broken link proves nothing either way.
                 return
@@ -113,6 +117,7 @@ class _Audit:
         for table, count in (self.counts | self._vector_counts).items():
             if (extra := stored[table] - count) > 0:
                 self.fault("forged_row", f"The table {table} has {extra} rows that no entry made.")
+        self.problems += index.problems(compare=not self.problems)
 
     def _next_rows(self) -> list[EntryRow]:
         """A row whose index is no integer has no place in the log, and is counted as forged."""
@@ -252,6 +257,9 @@ class _Audit:
                     self.fault("erasure_undone", message, entry.index)
             if self._vectors.count_among(part):
                 message = f"The vector of a record that entry {entry.index} erased is back."
+                self.fault("erasure_undone", message, entry.index)
+            if IndexRows(self._rows).of_records(part) or ViewerRows(self._rows).count_of(part):
+                message = f"Audit rows about what entry {entry.index} erased are back."
                 self.fault("erasure_undone", message, entry.index)
 
     def _check_heads(self) -> None:

@@ -1,1 +1,30 @@
-TABLE = {}
+INVESTIGATORS = "auditor privacy_officer reviewer"
+WITH_CONTENT = "privacy_officer reviewer"
+
+
+def planted(scene):
+    source = f"external:{scene.fact}"
+    scene.chat.record("Zanzibar is lovely", source=source)
+    return source
+
+
+TABLE = {
+    "POST /v1/audit/events": (INVESTIGATORS, 200, 200, lambda s: {"memory": s.fact}),
+    "POST /v1/audit/reads": (INVESTIGATORS, 200, 200, lambda s: {"memory": s.fact}),
+    "POST /v1/audit/sources": (WITH_CONTENT, 200, 200, lambda s: {"source": planted(s)}),
+    "POST /v1/audit/beliefs": (WITH_CONTENT, 200, 200, lambda s: {"user": s.chat.user}),
+    "POST /v1/audit/why": (INVESTIGATORS, 200, 404, lambda s: {"decision_id": s.decision()}),
+    "POST /v1/audit/impact": (INVESTIGATORS, 200, 404, lambda s: s.used() and {"memory": s.fact}),
+    "POST /v1/audit/revocations/preview": (
+        WITH_CONTENT,
+        200,
+        200,
+        lambda s: {"source": planted(s)},
+    ),
+    "POST /v1/audit/revocations": (
+        "reviewer",
+        200,
+        200,
+        lambda s: {"source": planted(s), "reason": "hacked"},
+    ),
+}

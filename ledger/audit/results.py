@@ -1,0 +1,118 @@
+"""The answers to audit queries. Content is None, or empty, for a caller who may not read it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+
+from ..actions.decision import Decision
+from ..model import Kind, Memory, Reason, State, Trust, Verdict
+
+_Item = TypeVar("_Item")
+
+
+@dataclass(frozen=True)
+class AuditPage(Generic[_Item]):
+    items: tuple[_Item, ...]
+    cursor: str | None
+    """Gives the next page, with the same filters, on any worker. None on the last."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class AuditEvent:
+    """One thing that the log says happened."""
+
+    time: datetime
+    log_index: int
+    what: str
+    """Such as "written", "read", "decided", "used", "revoked", "erased" or "policy"."""
+    operation: str
+    """That of the whole entry."""
+    principal: str | None
+    """None if its name is not known, or not the caller's to know."""
+    principal_id: str
+    """The keyed hash that stands for it in the log."""
+    record: str | None
+    """The id of the memory or decision."""
+    kind: str | None
+    user: str | None
+    """Whose session wrote the record; for a read, whose session read it."""
+    agent: str | None
+    source: str | None
+    action: str | None
+    verdict: Verdict | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class AuditRead:
+    time: datetime
+    log_index: int
+    record: str
+    principal: str | None
+    principal_id: str
+    user: str | None
+    agent: str | None
+    session: str | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class AuditMemory:
+    id: str
+    kind: Kind
+    state: State
+    trust: Trust
+    poisoned: bool
+    log_index: int
+    derived_from: tuple[str, ...]
+    copied_from: tuple[str, ...]
+    content: Memory | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ArgumentTrace:
+    name: str
+    value: Any
+    rule: str | None
+    """The name of the rule in the settings that it fell under."""
+    memory: str | None
+    """The memory that the rule bound it to."""
+    matches: bool
+    grounded: bool
+    evidence: tuple[str, ...]
+    """The attested memories that hold its value. If it failed, they show where it came from."""
+    reasons: tuple[Reason, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Justification:
+    """Why a decision got its verdict, and what became of it."""
+
+    decision: Decision
+    has_content: bool
+    arguments: tuple[ArgumentTrace, ...]
+    memories: tuple[AuditMemory, ...]
+    """Its support, what its arguments repeat, the evidence behind both, and its outcome."""
+    confirms: str | None
+    """The decision that the user said yes to."""
+    accepted: tuple[Reason, ...]
+    """The doubts that the yes covered."""
+    confirmed_by: str | None
+    """The decision that took this one's place."""
+    history: tuple[AuditEvent, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Impact:
+    """What some memories have touched. Each list is one page of what `counts` counts."""
+
+    roots: tuple[AuditMemory, ...]
+    descendants: tuple[AuditMemory, ...]
+    influenced: tuple[AuditMemory, ...]
+    """What agents wrote after seeing any of those, and what came from that."""
+    decisions: tuple[Decision, ...]
+    """Those that rest on any of these, or whose arguments repeat them."""
+    readers: tuple[str, ...]
+    """Principals, by name where that is known and otherwise by id."""
+    counts: dict[str, int]
+    digest: str
+    """For the `expect` of a bulk revocation."""
+    cursor: str | None

@@ -1,0 +1,119 @@
+"""Revokes all that one source or principal wrote in a period, as one commit."""
+
+import itertools
+
+from .. import inputs
+from ..beliefs.record import Content
+from ..beliefs.states import Belief
+from ..commit import commit
+from ..errors import ConflictError, InvalidInputError
+from ..model import State
+from ..principal import Caller, Principal, parse_source
+from ..service.idempotency import once
+from ..state.chain import ATTACHED
+from ..state.plan import Plan
+from ..state.scopes import scopes_of
+from ..tenant import Tenant
+from ..writes import consequences
+from ..writes.rules import fire_rules
+from ..writes.writer import Writer
+from .actors import LEDGER
+from .happenings import WRITTEN, happenings
+from .impact import reach_of
+from .index import indexed_size, proven_entry
+from .search import Filters, bounds_of, has_terms, parse_period, search, terms_of, with_beliefs
+from .sight import Sight
+
+_STEP = 1024
+
+
+def parse_origin(source: object, by: object, since: object, until: object) -> Filters:
+    if source is None and by is None:
+        raise InvalidInputError("give source, by or both, to say whose writes are revoked")
+    start, end = parse_period(since, until)
+    return Filters(
+        source=None if source is None else parse_source(source),
+        by=inputs.optional_identifier(by, "by"),
+        since=start,
+        until=end,
+        what=WRITTEN,
+    )
+
+
+def select(sight: Sight, filters: Filters, *, poisoned: bool) -> list[Belief]:
+    """Restricted and expired memories too: what they led to may still be in use."""
+    view, terms, (low, high) = sight.view, terms_of(sight, filters), bounds_of(filters)
+    recent = [
+        happening
+        for index in range(indexed_size(view.rows, view.keyring), view.size)
+        for happening in happenings(proven_entry(view, index))
+        if happening.what == WRITTEN and low < happening.place < high
+    ]
+    found = itertools.chain(
+        search(view, terms, low, high, _STEP, descending=False),
+        (each for each in with_beliefs(view, recent) if has_terms(view, each, terms)),
+    )
+    beliefs = {belief.id: belief for _, belief in found if belief}
+    return [b for b in beliefs.values() if sight.is_cleared_for(b) and _stands(b, poisoned)]
+
+
+def _stands(belief: Belief, poisoned: bool) -> bool:
+    return belief.standing is not State.REVOKED or (poisoned and not belief.poisoned)
+
+
+def revoke(
+    tenant: Tenant,
+    principal: Principal,
+    filters: Filters,
+    reason: str,
+    expect: str | None,
+    *,
+    poisoned: bool,
+) -> list[str]:
+    """Returns the ids of the memories that were selected."""
+
+    def decide(plan: Plan) -> list[str]:
+        roots = select(Sight(tenant, plan, principal), filters, poisoned=poisoned)
+        if expect is not None and expect != reach_of(plan, roots, poisoned=poisoned).digest:
+            raise ConflictError(
+                "The selection has changed since that preview. Nothing was revoked: preview again.",
+                code="selection_changed",
+            )
+        for root in roots:
+            # An earlier root may have taken it along.
+            [belief] = plan.beliefs([root.record])
+            if _stands(belief, poisoned):
+                _revoke_one(tenant, plan, belief, reason, poisoned)
+        return [root.id for root in roots]
+
+    def decide_once(plan: Plan) -> list[str]:
+        return once(plan, principal, "revoke_all", lambda: decide(plan), list, list)
+
+    # Loading and decrypting first keeps the commit lock short.
+    with tenant.reading() as view:
+        select(Sight(tenant, view, principal), filters, poisoned=poisoned)
+    return commit(tenant, principal, "revoke", decide_once, anchored=True)
+
+
+def _revoke_one(tenant: Tenant, plan: Plan, belief: Belief, reason: str, poisoned: bool) -> None:
+    content = belief.content
+    # Each memory has its own sealed copy of the reason, which is erased with it.
+    said = Content(
+        kind="note",
+        text=reason,
+        observed_at=plan.now,
+        readers=content.readers,
+        sensitivity=content.sensitivity,
+    )
+    note = plan.add(plan.keyring.new_key(), belief.record.chain, said)
+    plan.link(belief.record, ATTACHED, note)
+    consequences.revoke(plan, belief, "revoked", note.id, poisoned=poisoned)
+    if plan.pending.shifts:
+        # Rules fire as they would in the session that wrote it.
+        [author] = plan.authors([belief])
+        caller, user = Caller(LEDGER, "", "", group=content.group), None
+        if author is not None:
+            place = author.user, author.session, author.agent, author.task, content.group
+            caller, user = Caller(LEDGER, *place), plan.keyring.find_pseudonym(author.user)
+        scopes = scopes_of(caller, user, plan.keyring)
+        fire_rules(Writer(plan, scopes, tenant.rulebooks.in_force(plan)))

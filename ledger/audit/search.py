@@ -1,0 +1,166 @@
+"""Finds happenings through the index, and believes only what the signed log says of them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .. import inputs
+from ..access.rights import Right, has_right
+from ..beliefs.states import Belief
+from ..errors import InvalidInputError
+from ..state.view import View, tampered
+from ..store.audit import IndexRows
+from .actors import names_of, principal_id
+from .happenings import (
+    ALL,
+    Happening,
+    Place,
+    content_terms,
+    happenings,
+    hidden_term,
+    log_terms,
+    term,
+)
+from .index import proven_entry
+from .sight import Sight, require_content_grant
+
+_FAR = 2**62
+_MAX_PAGE = 1000
+_CURSOR = re.compile(r"(-?[0-9]{1,18})_([0-9]{1,18})_([0-9]{1,18})")
+_ID = re.compile(r"[0-9a-f]{24}")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Filters:
+    since: int | None = None
+    until: int | None = None
+    by: str | None = None
+    subject: str | None = None
+    memory: str | None = None
+    what: str | None = None
+    source: str | None = None
+    action: str | None = None
+    verdict: str | None = None
+
+
+class Found(NamedTuple):
+    happening: Happening
+    belief: Belief | None
+
+
+def parse_period(since: object, until: object) -> tuple[int | None, int | None]:
+    start, end = inputs.optional_instant(since, "since"), inputs.optional_instant(until, "until")
+    if start is not None and end is not None and start > end:
+        raise InvalidInputError("since is later than until. Swap them.")
+    return start, end
+
+
+def parse_limit(limit: object) -> int:
+    if (count := inputs.count(limit, "limit", minimum=1)) > _MAX_PAGE:
+        raise inputs.over_limit("limit", f"{_MAX_PAGE:,}")
+    return count
+
+
+def parse_place(cursor: object) -> Place | None:
+    if cursor is None:
+        return None
+    match = _CURSOR.fullmatch(cursor) if isinstance(cursor, str) else None
+    if match is None:
+        raise InvalidInputError("cursor must be the one that the previous page gave")
+    return Place(*map(int, match.groups()))
+
+
+def terms_of(sight: Sight, filters: Filters) -> list[str]:
+    """The likely rarest first, since the search walks that one's rows."""
+    keyring, terms = sight.view.keyring, []
+    if filters.memory is not None:
+        terms.append(term("memory", filters.memory if _ID.fullmatch(filters.memory) else ""))
+    if filters.subject is not None:
+        require_content_grant(sight.principal, "subject")
+        pseudonym = keyring.find_pseudonym(filters.subject)
+        terms.append(term("subject", pseudonym.id if pseudonym else ""))
+    if filters.action is not None:
+        terms.append(hidden_term(keyring.naming, "action", filters.action))
+    if filters.source is not None:
+        require_content_grant(sight.principal, "source")
+        terms.append(hidden_term(keyring.naming, "source", filters.source))
+    if filters.verdict is not None:
+        terms.append(term("verdict", filters.verdict))
+    if filters.by is not None:
+        terms.append(term("principal", _principal_id(sight, filters.by)))
+    if filters.what is not None:
+        terms.append(term("what", filters.what.replace("\0", "?")))
+    return terms or [ALL]
+
+
+def _principal_id(sight: Sight, by: str) -> str:
+    id = principal_id(sight.view.keyring, by)
+    if names_of(sight.view, [id]):
+        return id
+    if _ID.fullmatch(by):
+        return by
+    if not has_right(sight.principal, Right.READ):
+        # Such a name may be a person's.
+        require_content_grant(sight.principal, "the name of a principal that is not registered")
+    return id
+
+
+def bounds_of(filters: Filters) -> tuple[Place, Place]:
+    """Both are exclusive. `since` is in the period, and `until` is not."""
+    since, until = filters.since, filters.until
+    return Place(-_FAR if since is None else since, -1, 0), Place(
+        _FAR if until is None else until, -1, 0
+    )
+
+
+def search(
+    view: View, terms: Sequence[str], low: Place, high: Place, step: int, *, descending: bool
+) -> Iterator[Found]:
+    index, in_entry = IndexRows(view.rows), dict[Place, Happening]()
+    while rows := index.search(terms, low, high, step, descending=descending):
+        batch = []
+        for place in map(Place._make, rows):
+            if not all(isinstance(part, int) for part in place) or place.entry < 0:
+                raise tampered("The audit index")
+            if place.entry >= view.size:
+                continue
+            if place not in in_entry:
+                in_entry = {e.place: e for e in happenings(proven_entry(view, place.entry))}
+            if place not in in_entry:
+                raise tampered("The audit index")
+            batch.append(in_entry[place])
+        for found in with_beliefs(view, batch):
+            if has_terms(view, found, terms):
+                yield found
+            # An unfinished erasure has yet to remove the rows that came from content.
+            elif found.belief or not all(map(_can_be_forgotten, _lacking(found, terms))):
+                raise tampered("The audit index")
+        if len(rows) < step:
+            return
+        low, high = (low, place) if descending else (place, high)
+
+
+def with_beliefs(view: View, batch: Sequence[Happening]) -> list[Found]:
+    records = [view.record(each.record, [each.chain]) if each.record else None for each in batch]
+    view.open({record for record in records if record})
+    return [
+        Found(each, view.belief(record) if record else None)
+        for each, record in zip(batch, records, strict=True)
+    ]
+
+
+def has_terms(view: View, found: Found, terms: Sequence[str]) -> bool:
+    lacking = _lacking(found, terms)
+    if lacking and found.belief:
+        naming = view.keyring.naming
+        lacking -= set(content_terms(naming, found.happening, found.belief.content))
+    return not lacking
+
+
+def _lacking(found: Found, terms: Sequence[str]) -> set[str]:
+    return set(terms).difference(log_terms(found.happening))
+
+
+def _can_be_forgotten(term: str) -> bool:
+    return term.startswith(("subject:", "source:", "action:"))

@@ -1,0 +1,101 @@
+"""How much of a record an investigating principal is shown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ..access.rights import Right, has_right
+from ..actions.decision import Decision
+from ..actions.progress import Filed
+from ..beliefs.states import Belief
+from ..beliefs.trust import may_read
+from ..errors import DeniedError
+from ..model import Kind, Reason, Scope, State
+from ..principal import Principal
+from ..recall.memories import to_memories
+from ..state.view import View
+from ..tenant import Tenant
+from .reads import note_reads
+from .results import AuditMemory
+
+
+def require_content_grant(principal: Principal, asking: str) -> None:
+    """An answer to a guess would give the content away as well."""
+    if not has_right(principal, Right.READ):
+        raise DeniedError(
+            f"To ask by {asking}, an auditor needs the role content_reader too.",
+            code="role_required",
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Sight:
+    tenant: Tenant
+    view: View
+    principal: Principal
+
+    def acts_for(self, user: str | None) -> bool:
+        return self.principal.users is None or user in self.principal.users
+
+    def reaches(self, belief: Belief | None) -> bool:
+        """Whether it lies within the principal's users and groups. None is an erased record."""
+        users, groups = self.principal.users, self.principal.groups
+        if belief is None:
+            return users is None and groups is None
+        content = belief.content
+        if content.applies_to is Scope.TENANT:
+            return True
+        if not (content.group is None or groups is None or content.group in groups):
+            return False
+        is_shared = content.applies_to is Scope.GROUP
+        return is_shared or self.acts_for(content.author.user if content.author else None)
+
+    def is_cleared_for(self, belief: Belief) -> bool:
+        return self.reaches(belief) and may_read(self.principal, belief.content)
+
+    def shows(self, belief: Belief) -> bool:
+        """Its text, arguments, source and users. Expiry and restriction hold for the past too."""
+        is_retained = bool(belief.withheld) or belief.state is State.EXPIRED
+        return (
+            has_right(self.principal, Right.READ)
+            and self.is_cleared_for(belief)
+            and (not is_retained or has_right(self.principal, Right.RETAINED))
+        )
+
+    def memories(self, beliefs: Sequence[Belief]) -> tuple[AuditMemory, ...]:
+        shown = [belief for belief in beliefs if self.shows(belief)]
+        note_reads(self.tenant, self.principal, [belief.record for belief in shown])
+        contents = {memory.id: memory for memory in to_memories(self.view, shown)}
+        return tuple(
+            AuditMemory(
+                id=belief.id,
+                kind=Kind(belief.content.kind),
+                state=belief.state,
+                trust=belief.trust,
+                poisoned=belief.poisoned,
+                log_index=belief.record.entry,
+                derived_from=belief.content.derived_from,
+                copied_from=belief.content.copied_from,
+                content=contents.get(belief.id),
+            )
+            for belief in beliefs
+        )
+
+    def decision(self, filed: Filed) -> Decision:
+        note_reads(self.tenant, self.principal, [filed.belief.record])
+        decision = filed.decision(self.view.now)
+        if self.shows(filed.belief):
+            return decision
+        return replace(decision, arguments={}, user="", reasons=bare(filed, decision.reasons))
+
+
+def bare(filed: Filed, reasons: Sequence[Reason]) -> tuple[Reason, ...]:
+    """A message can name a source, and a model chooses the name of an argument with no rule."""
+    ruled = {each["name"] for each in filed.grounds.facts["arguments"] if each["rule"]}
+    return tuple(
+        replace(
+            reason,
+            message=f"{reason.code.replace('_', ' ').capitalize()}.",
+            argument=reason.argument if reason.argument in ruled else None,
+        )
+        for reason in reasons
+    )
