@@ -6,6 +6,7 @@ import pytest
 
 from memory_ledger import Ledger
 from memory_ledger.api.cli import erasure
+from tests.evidence.witness import serving
 
 ERASE = ("erase", "--subject", "default")
 
@@ -57,6 +58,19 @@ def test_a_receipt_verifies_offline_and_a_forgery_does_not(run, memory, tmp_path
     forged = json.dumps(receipt | {"erased": 2})
     refused = run("verify-receipt", "-", "--key", "key", "--json", stdin=forged, status=1)
     assert refused.code == "bad_receipt"
+
+
+def test_a_receipt_needs_the_cosignatures_of_the_witnesses_given(run, memory, tmp_path):
+    key = run("init").out.strip()
+    run(*ERASE, "-y", "--reference", "DSR-1", "--receipt", "alone")
+    with serving("witness.example") as witness:
+        witness.trust(key)
+        member = f'[[witness]]\nkey = "{witness.key}"\nurl = "{witness.member.url}"'
+        (tmp_path / "w.toml").write_text(member)
+        run("--witnesses", "w.toml", "receipt", "show", "DSR-1", "-o", "cosigned")
+    check = ("--witnesses", "w.toml", "verify-receipt", "--key", key)
+    run(*check, "cosigned")
+    assert "cosignatures" in run(*check, "alone", status=1).err
 
 
 def test_a_preview_lists_mentions_and_its_digest_guards_the_erasure(run, memory, remember):

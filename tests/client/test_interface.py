@@ -4,7 +4,9 @@ import inspect
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
+import httpx
 import pytest
 
 import memory_ledger as ml
@@ -82,14 +84,24 @@ def outcome(call):
             list(result)
     except ml.LedgerError as error:
         return type(error), error.code
+    finally:
+        Path("path").unlink(missing_ok=True)  # Or the second export would find its file taken.
     return None
 
 
-def test_bad_argument_of_any_verb_has_the_librarys_outcome(ledger, service, api_key):
+def test_bad_argument_of_any_verb_has_the_librarys_outcome(
+    ledger, service, api_key, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
     unlike = {"close", "on_compensation", "import_file", "register_key"}
     differences, compared = [], 0
     with ml.connect(service.url, token=api_key) as remote:
-        for pair in ((ledger, remote), (ledger.session("alice"), remote.session("alice"))):
+        for pair in (
+            (ledger, remote),
+            (ledger.session("alice"), remote.session("alice")),
+            (ledger.audit, remote.audit),
+            (ledger.evidence, remote.evidence),
+        ):
             for name in sorted(verbs(type(pair[0])).keys() - EMBEDDED_ONLY - unlike):
                 if not callable(verb := getattr(pair[0], name)):
                     continue
@@ -113,12 +125,13 @@ def test_principal_is_never_ignored(remote, proxy, tmp_path):
     (tmp_path / "rows").touch()
     bot = ml.Principal("bot")
     good = {"index": 0, "new": bot, "path": tmp_path / "rows"}
-    for name, verb in verbs(ml.RemoteLedger).items():
-        if callable(verb) and "principal" in inspect.signature(verb).parameters:
-            parameters = inspect.signature(getattr(remote, name)).parameters
-            needed = {n: good.get(n, n) for n, p in parameters.items() if p.default is p.empty}
-            with pytest.raises(ml.InvalidInputError, match="token decides"):
-                verb(remote, **needed, principal=bot)
+    for part in (remote, remote.audit, remote.evidence):
+        for name, verb in verbs(type(part)).items():
+            if callable(verb) and "principal" in inspect.signature(verb).parameters:
+                parameters = inspect.signature(getattr(part, name)).parameters
+                needed = {n: good.get(n, n) for n, p in parameters.items() if p.default is p.empty}
+                with pytest.raises(ml.InvalidInputError, match="token decides"):
+                    verb(part, **needed, principal=bot)
     assert proxy.requests == []
 
 
@@ -154,3 +167,21 @@ def test_a_genuine_receipt_cannot_pass_for_another(remote, proxy):
         proxy.script.append((200, {}, answer))
         with pytest.raises(ml.IntegrityError, match="other receipts"):
             call()
+
+
+def test_the_servers_pages_are_the_librarys(remote, service, api_key):
+    def content(path, **body):
+        headers = {"Authorization": f"Bearer {api_key}"}
+        answer = httpx.post(f"{service.url}/v1/{path}", json=body, headers=headers, trust_env=False)
+        return answer.json()["content"]
+
+    remote.session("alice").remember("Likes tea")
+    remote.hold(subject="alice", reason="Case 7")
+    assert "Case 7" in repr(remote.export(subject="alice"))
+    export = remote.export(subject="alice")
+    assert content("subjects/copy", subject="alice") == export.to_json()
+    page = content("subjects/copy", subject="alice", format="html", language="zh")
+    assert page == export.to_html(language="zh")
+    receipt = remote.erase(subject="alice")
+    names = {receipt.requested_by: "The privacy desk"}
+    assert content("receipts/page", id=receipt.id, names=names) == receipt.to_html(names=names)
