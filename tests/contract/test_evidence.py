@@ -8,8 +8,6 @@ from memory_ledger import (
     verify_disclosure,
 )
 
-READER = ["auditor", "content_reader"]
-
 
 def test_bundle_verifies_is_private_and_replaces_nothing(ledger, alice, bob, tmp_path):
     path, fact = tmp_path / "bundle", alice.remember("Likes tea")
@@ -48,9 +46,9 @@ def test_the_ledgers_own_records_are_not_disclosed(ledger):
             ledger.evidence.disclose(id)
 
 
-def test_restricted_memory_needs_the_right_to_what_is_retained(ledger, alice):
-    id = alice.remember("Likes tea").id
-    ledger.restrict(subject="alice")
-    with pytest.raises(NotFoundError):
-        ledger.evidence.disclose(id, principal=Principal("a", roles=["auditor", "reviewer"]))
-    assert ledger.evidence.disclose(id, principal=Principal("b", roles=READER)).id == id
+def test_each_disclosure_is_logged_as_a_read(ledger, alice, tmp_path):
+    alone, bundled, neither = (alice.remember(text).id for text in ("Tea", "Jam", "Figs"))
+    ledger.evidence.disclose(alone)
+    ledger.evidence.export(tmp_path / "bundle", disclose=[bundled])
+    reads = [ledger.audit.reads(id).items for id in (alone, bundled, neither)]
+    assert [sum(read.session is None for read in each) for each in reads] == [1, 1, 0]

@@ -84,9 +84,18 @@ def signed_log(*steps):
         change = [chain, length, "id", "new-action", "", "", 0]
         chains[chain] = length + 1, outsider.sha(head + b"%d" % index + outsider.compact(change))
         entry = {
-            **{"version": 1, "index": index, "time": 5, "principal": "", "policy": ""},
-            **{"operation": "new-operation", "erasures": 0, "restores": 0, "detail": {}},
-            **{"records": [], "changes": [change], "heads": outsider.map_root(chains).hex()},
+            "version": 1,
+            "index": index,
+            "time": 5,
+            "principal": "",
+            "policy": "",
+            "operation": "new-operation",
+            "erasures": 0,
+            "restores": 0,
+            "detail": {},
+            "records": [],
+            "changes": [change],
+            "heads": outsider.map_root(chains).hex(),
             "previous": leaves[-1].hex() if leaves else "",
             "tree": outsider.tree_root(leaves).hex(),
         }

@@ -23,3 +23,11 @@ def test_content_needs_every_right_even_with_a_cursor(ledger, written, rights, e
     with pytest.raises(error):
         evidence.export_page(cursor=f"{ledger.size}.0.0", disclose=[id], principal=principal)
     assert evidence.disclose(id, principal=Principal("reader", **READER)).id == id
+
+
+def test_restricted_memory_needs_the_right_to_what_is_retained(ledger):
+    id = ledger.session("alice").remember("Likes tea").id
+    ledger.restrict(subject="alice")
+    with pytest.raises(NotFoundError):
+        ledger.evidence.disclose(id, principal=Principal("a", roles=["auditor", "reviewer"]))
+    assert ledger.evidence.disclose(id, principal=Principal("b", **READER)).id == id
