@@ -1,14 +1,17 @@
 export PYTHON ?= python3
 OPA_VERSION := 1.17.0
+VAULT_VERSION := 2.0.1
 
 BIN := .venv/bin
 UV := $(BIN)/uv
 OPA_PREFIX := .tools/opa-$(OPA_VERSION)
 OPA := $(OPA_PREFIX)/bin/opa
-export PATH := $(CURDIR)/$(BIN):$(CURDIR)/$(OPA_PREFIX)/bin:$(PATH)
+VAULT_PREFIX := .tools/vault-$(VAULT_VERSION)
+VAULT := $(VAULT_PREFIX)/bin/vault
+export PATH := $(CURDIR)/$(BIN):$(CURDIR)/$(OPA_PREFIX)/bin:$(CURDIR)/$(VAULT_PREFIX)/bin:$(PATH)
 
 .PHONY: help venv demo test test-full model-check model-walk lint opa policy policy-check install-check pins clean
-.PHONY: services services-stop opa-path restart-load pgvector-recall
+.PHONY: services services-stop opa-path vault restart-load pgvector-recall
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -47,6 +50,8 @@ lint: venv ## Check style, formatting and types
 
 opa: $(OPA) ## Install OPA in .tools/ (needs micromamba)
 
+vault: $(VAULT) ## Install Vault in .tools/, for the tests (needs micromamba)
+
 opa-path:
 	@echo "$(CURDIR)/$(OPA)"
 
@@ -82,10 +87,12 @@ $(UV):
 	@$(PYTHON) -m venv .venv
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt uv
 
-$(OPA):
+$(OPA): PACKAGE := opa=$(OPA_VERSION)
+$(VAULT): PACKAGE := vault=$(VAULT_VERSION)
+$(OPA) $(VAULT):
 	@command -v micromamba >/dev/null || { \
-		echo "OPA and PostgreSQL are installed with micromamba, which is not on PATH. To get it, see" >&2; \
+		echo "OPA, Vault and PostgreSQL need micromamba, which is not on PATH. To get it, see" >&2; \
 		echo "https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html" >&2; \
 		exit 1; }
-	micromamba create --yes --quiet --prefix "$(CURDIR)/$(OPA_PREFIX)" \
-		--override-channels --channel conda-forge opa=$(OPA_VERSION)
+	micromamba create --yes --quiet --prefix "$(abspath $(@D)/..)" \
+		--override-channels --channel conda-forge $(PACKAGE)

@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import ConflictError, IntegrityError, InvalidInputError, NotFoundError
-from .keys.keyring import any_tenant_with_keys, has_keys, name_of, verifier_of
-from .keys.root import RootKey, load_root_key
+from .keys.generations import adopt, latest_rotation, probe_in_force, root_in_force
+from .keys.keyring import has_keys, verifier_of
+from .keys.local import wrong_root_key
+from .keys.masters import identity_of
+from .keys.root import RootKeys, Roots, load_root_key, opens
 from .ledger import Ledger
 from .store import transfer
 from .store.data import DataRows, any_tenant_with_log
@@ -33,7 +36,7 @@ def migrate(
     target: str,
     *,
     keys: _Path | None = None,
-    root_key: _Path | bytes | RootKey | None = None,
+    root_key: RootKeys | None = None,
     keys_to: str | None = None,
     progress: Callable[[str, int, int], None] | None = None,
 ) -> list[MovedTenant]:
@@ -77,7 +80,7 @@ class _Move:
         self,
         old: _Stores,
         new: _Stores,
-        root: RootKey,
+        root: Roots,
         progress: Callable[[str, int, int], None] | None,
     ) -> None:
         self._old, self._new, self._root = old, new, root
@@ -93,7 +96,7 @@ class _Move:
         begun = transfer.destination_of(old.data)
         if begun is None:
             # 1. Find every reason to refuse while the old ledger still works. 2. Freeze it.
-            tenants = transfer.tenants_with_logs(old.data)
+            tenants = self._tenants()
             self._verify(old, tenants, "verifying the folder")
             self._prepare(tenants)
             transfer.freeze(old.data, destination)
@@ -104,7 +107,7 @@ class _Move:
                 code="moved",
             )
         # 3. Copy. Listed again, since a tenant may have been made just before the freeze.
-        tenants = transfer.tenants_with_logs(old.data)
+        tenants = self._tenants()
         try:
             for done, tenant in enumerate(tenants):
                 self._progress("copying", done, len(tenants))
@@ -119,6 +122,10 @@ class _Move:
         if self._moves_keys:
             transfer.wipe_keys(old.keys, tenants)
         return moved
+
+    def _tenants(self) -> list[int]:
+        with self._old.data.read() as connection:
+            return transfer.tenants_with_logs(connection)
 
     def _verify(self, stores: _Stores, tenants: list[int], step: str) -> list[MovedTenant]:
         verified = []
@@ -147,7 +154,7 @@ class _Move:
         if revision_of(stores.keys, "keys"):
             with stores.keys.read() as connection:
                 if has_keys(connection, tenant):
-                    return name_of(connection, tenant, self._root)
+                    return identity_of(connection, tenant, self._root).name
         raise IntegrityError(
             "A tenant's keys are not in the key store. Point `keys` at the right one.",
             code="keys_missing",
@@ -169,9 +176,21 @@ class _Move:
                     "share a database share a key store: move the keys there, or use a new one.",
                     code="target_taken",
                 )
-            # One root key wraps a whole key store, so it must open what is already there.
-            if (other := any_tenant_with_keys(keys)) is not None:
-                verifier_of(keys, other, self._root)
+        if self._moves_keys:
+            self._require_one_root()
+
+    def _require_one_root(self) -> None:
+        """One root key wraps a whole key store."""
+        with self._old.keys.read() as source, self._new.keys.read() as target:
+            if any(row and not row.retired for row in map(latest_rotation, (source, target))):
+                raise ConflictError(
+                    "Keys cannot move during a rotation. Finish it, back up, and retire the old "
+                    "root key first.",
+                    code="rotation_unfinished",
+                )
+            ours, probe = root_in_force(source, self._root), probe_in_force(target)
+            if probe is not None and not opens(ours, probe):
+                raise wrong_root_key()
 
     def _copy(self, tenant: int) -> None:
         """Keys first: with them in place, nobody can begin another log for the tenant."""
@@ -180,6 +199,7 @@ class _Move:
             with new.keys.write(tenant) as target, old.keys.read() as source:
                 if not has_keys(target, tenant):
                     transfer.copy_tenant(old.keys, target, KEYS, tenant)
+                    adopt(target, tenant)
                     self._may_have_landed = True
                 elif has_keys(source, tenant):
                     ours, theirs = (verifier_of(c, tenant, self._root) for c in (source, target))

@@ -1,12 +1,15 @@
 """Finds a ledger's three places, and makes them on first use. Missing keys are never remade."""
 
 import hashlib
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from functools import partial
 
 from .commit import commit
-from .errors import IntegrityError, NotFoundError, UnavailableError
+from .compliance.holding import finish_pending
+from .errors import IntegrityError, LedgerError, NotFoundError, UnavailableError
+from .keys.generations import catch_up
 from .keys.keyring import Keyring, any_tenant_with_keys, create_keys, has_keys, verifier_of
-from .keys.root import RootKey, load_root_key
+from .keys.root import RootKey, Roots, load_root_key
 from .log.entry import open_entry
 from .principal import DEFAULT_PRINCIPAL
 from .state.journal import rolled_back
@@ -42,10 +45,9 @@ def open_tenant(
     with ExitStack() as on_failure:
         on_failure.callback(data.close)
         on_failure.callback(key_store.close)
-        if not data.is_remote and data.has_table(MOVED):
-            raise moved()
+        refuse_if_moved(data)
         id = tenant_id(name)
-        keyring = _keyring(
+        keyring, roots = _keyring(
             data, key_store, root_source, id, name, create and not options.recovering
         )
         tenant = Tenant(id, name, data, keyring, options)
@@ -54,13 +56,27 @@ def open_tenant(
                 is_empty = not view.size
             if is_empty:
                 commit(tenant, DEFAULT_PRINCIPAL, "create", _begin_log, anchored=True)
+            _finish_interrupted_work(tenant, roots)
         on_failure.pop_all()
         return tenant
 
 
+def refuse_if_moved(data: Database) -> None:
+    if not data.is_remote and data.has_table(MOVED):
+        raise moved()
+
+
+def _finish_interrupted_work(tenant: Tenant, roots: Roots) -> None:
+    """A store that cannot be written still opens for reading. `doctor` reports what is left."""
+    with suppress(LedgerError):
+        finish_pending(tenant)
+    with suppress(LedgerError):
+        catch_up(tenant.keyring.database, tenant.id, roots)
+
+
 def _keyring(
     data: Database, key_store: Database, root_source: object, id: int, name: str, create: bool
-) -> Keyring:
+) -> tuple[Keyring, Roots]:
     # Keys are made before data. Looking at the data first, a concurrent creation is no mismatch.
     has_log = any_keys = keys_exist = False
     resident = None
@@ -87,11 +103,11 @@ def _keyring(
         if resident is not None:
             _require_same_ledger(data, key_store, resident, root)
         create_keys(key_store, id, name, root)
-    keyring = Keyring(key_store, id, name, root)
+    keyring = Keyring(key_store, id, name, root, partial(refuse_if_moved, data))
     if keyring.checkpoint() and not revision_of(data, "data"):
         raise rolled_back("the checkpoint in the key store")
     upgrade(data, "data")
-    return keyring
+    return keyring, root
 
 
 def _require_same_ledger(data: Database, key_store: Database, resident: int, root: RootKey) -> None:

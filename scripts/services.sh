@@ -23,6 +23,8 @@ free_port() {
 
 install() {
     make --no-print-directory --silent opa
+    # The tests start their own Vault, and skip without it, except in CI.
+    make --no-print-directory --silent vault || echo "Vault could not be had." >&2
     # Under root, a checkout in /root is closed to the user that the server runs as.
     as_owner test -x "$PWD/.tools" || prefix=/var/cache/memory-ledger/postgresql-18
     [ -x "$prefix/bin/postgres" ] || micromamba create --yes --quiet --prefix "$prefix" \

@@ -10,7 +10,7 @@ from .options import Json, open_ledger
 commands = typer.Typer()
 
 
-@commands.command("accept-restore", rich_help_panel="Getting started")
+@commands.command("accept-restore", rich_help_panel="Keys and backups")
 def accept_restore(
     context: typer.Context,
     reason: Annotated[str, typer.Option("--reason", metavar="TEXT", help="Why. It is sealed.")],
@@ -30,4 +30,8 @@ def accept_restore(
         lost = output.counted(done.entries_lost, "entry", "entries")
         erased = output.counted(done.erased_again, "record", "records")
         output.say(("Accepted.", "bold green"), f" Lost: at least {lost}. Erased again: {erased}.")
-        output.say("Make any revocations and policy changes since the backup again.", aside=True)
+        output.say(
+            "Make again any revocation, policy change, hold, restriction, consent withdrawal "
+            "and request since the backup.",
+            aside=True,
+        )

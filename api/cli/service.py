@@ -28,7 +28,7 @@ def serve(
     ] = 8000,
     workers: Annotated[int, option("--workers", "N", "How many processes.", min=1, max=256)] = 1,
     config_file: Annotated[
-        str | None, option("--config", "FILE", "TOML: OIDC, limits, tenants, OPA, embedder.")
+        str | None, option("--config", "FILE", "TOML: OIDC, limits, tenants, OPA, operator.")
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -44,7 +44,12 @@ def serve(
 
     place: Invocation = context.obj
     config = http.Config(
-        place.ledger, place.keys, place.root_key, tenant=place.tenant, policy=place.policy
+        place.ledger,
+        place.keys,
+        place.root_key,
+        tenant=place.tenant,
+        policy=place.policy,
+        witnesses=place.witnesses,
     )
     if config_file is not None:
         config = http.read_config(parsing.file_text(config_file, "the configuration"), config)

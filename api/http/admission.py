@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import hmac
 from collections import OrderedDict
 
 from fastapi import Request
@@ -15,7 +16,7 @@ from memory_ledger import (
 )
 
 from . import logs
-from .config import Config
+from .config import Config, Operator
 from .ledgers import Ledgers
 from .oidc import Bearer, Tokens
 from .problems import Refusal, too_many
@@ -28,7 +29,7 @@ _MAX_FAMILIAR = 50_000
 class Admission:
     def __init__(self, config: Config, ledgers: Ledgers) -> None:
         limits = config.limits
-        self._ledgers = ledgers
+        self._ledgers, self._operator = ledgers, config.operator
         self._tokens = None if config.oidc is None else Tokens(config.oidc)
         self._requests = Buckets(limits.requests_per_second, limits.request_burst)
         per_minute = limits.failed_sign_ins_per_minute
@@ -67,6 +68,19 @@ class Admission:
         if len(self._familiar) > _MAX_FAMILIAR:
             self._familiar.popitem(last=False)
         return bearer
+
+    def admit_operator(self, request: Request) -> Operator:
+        """No tenant's credential will do, whatever its roles: these routes reach every tenant."""
+        credential, operator = _credential(request), self._operator
+        address = request.client.host if request.client else ""
+        if wait_seconds := self._failures.wait_seconds(address):
+            raise too_many("failed sign-ins", wait_seconds)
+        if operator is None or not hmac.compare_digest(credential.encode(), operator.token()):
+            self._failures.spend(address)
+            advice = "This route takes only the token that the server's [operator] table names."
+            raise Refusal(401, DeniedError(advice, code="bad_credential"))
+        request.state.trace.principal = "operator"
+        return operator
 
     async def _check(self, credential: str) -> Bearer:
         if (tenant := tenant_of_key(credential)) is not None:

@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import msgspec
@@ -26,14 +26,14 @@ from memory_ledger import (
 
 from . import bodies, logs, openapi
 from .admission import Admission
-from .config import Clock, Config, opener
+from .config import Clock, Config, opener, tenant_names
 from .ledgers import Ledgers
 from .metrics import MEDIA_TYPE, Metrics
 from .observing import Observer
 from .oidc import Bearer
-from .operation import Call, Operation
+from .operation import Call, Operation, OperatorCall
 from .problems import Refusal
-from .routes import OPERATIONS
+from .routes import OPERATIONS, OPERATOR_OPERATIONS
 
 _JSON = "application/json"
 _IDEMPOTENCY_KEY = re.compile(r"[ -~]{1,255}")
@@ -49,11 +49,13 @@ def create_app(config: Config, *, clock: Clock | None = None) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         tidying = asyncio.create_task(ledgers.keep_tidy())
+        sweeping = asyncio.create_task(ledgers.keep_swept(partial(tenant_names, config)))
         logs.note("started")
         try:
             yield
         finally:
             tidying.cancel()
+            sweeping.cancel()
             await asyncio.to_thread(ledgers.close)
 
     app = FastAPI(
@@ -67,6 +69,9 @@ def create_app(config: Config, *, clock: Clock | None = None) -> FastAPI:
     app.add_middleware(Observer, metrics=metrics)
     for operation in OPERATIONS:
         endpoint = _endpoint(operation, config, admission, ledgers)
+        app.add_api_route(operation.path, endpoint, methods=[operation.method])
+    for operation in OPERATOR_OPERATIONS:
+        endpoint = _operator_endpoint(operation, config, admission, ledgers, clock)
         app.add_api_route(operation.path, endpoint, methods=[operation.method])
 
     @app.get("/healthz")
@@ -105,7 +110,7 @@ def create_app(config: Config, *, clock: Clock | None = None) -> FastAPI:
 
 @cache
 def _openapi_json() -> bytes:
-    return msgspec.json.encode(openapi.document(OPERATIONS))
+    return msgspec.json.encode(openapi.document(OPERATIONS, OPERATOR_OPERATIONS))
 
 
 def _endpoint(
@@ -126,16 +131,39 @@ def _endpoint(
     return endpoint
 
 
-def _perform(
-    operation: Operation, request: Request, body: bytes, bearer: Bearer, ledger: Ledger
-) -> Response:
-    """Runs in a thread, since parsing 16 MiB would hold up the event loop too."""
+def _operator_endpoint(
+    operation: Operation,
+    config: Config,
+    admission: Admission,
+    ledgers: Ledgers,
+    clock: Clock | None,
+) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(request: Request) -> Response:
+        call = OperatorCall(config, admission.admit_operator(request), ledgers, clock)
+        body = await bodies.read_body(request, config.limits) if operation.has_body else b""
+        _, model = await asyncio.to_thread(_parse, operation, request, body)
+        result = await asyncio.to_thread(operation.handler, call, model)
+        return Response(msgspec.json.encode(result), media_type=_JSON)
+
+    return endpoint
+
+
+def _parse(
+    operation: Operation, request: Request, body: bytes
+) -> tuple[dict[str, Any], bodies.Model]:
     document = bodies.parse_parameters(request)
     if operation.has_body:
         if document:
             raise InvalidInputError("This route takes no query string. Put the fields in the body.")
         document = bodies.parse_json(body)
-    model = bodies.to_model(document, operation.request, from_url=not operation.has_body)
+    return document, bodies.to_model(document, operation.request, from_url=not operation.has_body)
+
+
+def _perform(
+    operation: Operation, request: Request, body: bytes, bearer: Bearer, ledger: Ledger
+) -> Response:
+    """Runs in a thread, since parsing 16 MiB would hold up the event loop too."""
+    document, model = _parse(operation, request, body)
     call = Call(ledger, bearer.principal, request.headers.get("session-continuation") or None)
     try:
         with _at_most_once(operation, request, document, bearer):

@@ -2,8 +2,10 @@
 
 import importlib
 import ipaddress
+import re
 import tomllib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
@@ -14,7 +16,8 @@ from urllib.parse import urlsplit
 import msgspec
 
 import memory_ledger
-from memory_ledger import InvalidInputError, Ledger
+from memory_ledger import InvalidInputError, Ledger, NotFoundError
+from memory_ledger.upkeep.stores import list_tenants
 
 Clock = Callable[[], datetime]
 
@@ -40,6 +43,9 @@ class Limits(_Table, frozen=True):
     threads: _Count = 64
     threads_per_tenant: _Count = 16
     tidy_seconds: _Positive = 60
+    sweep_seconds: Annotated[float, msgspec.Meta(ge=0, le=1e9)] = 3600
+    """0 turns the server's own sweeps off."""
+    sweep_rounds: _Count = 100
     shutdown_seconds: _Count = 30
 
 
@@ -81,6 +87,29 @@ class Opa(_Table, frozen=True):
     timeout_seconds: _Positive = 2
 
 
+class Operator(_Table, frozen=True):
+    """Turns on the routes that act on whole stores. No request ever names a path or a key."""
+
+    token_file: _Name
+    data_backups: _Name | None = None
+    key_backups: _Name | None = None
+    next_root_key: _Name | None = None
+    """What a rotation moves to, unless a file or a Vault key is to gain a generation."""
+
+    def __post_init__(self) -> None:
+        if (self.data_backups is None) != (self.key_backups is None):
+            raise ValueError("data_backups and key_backups go together")
+
+    def token(self) -> bytes:
+        try:
+            token = Path(self.token_file).read_bytes().strip()
+        except (OSError, ValueError):
+            raise _invalid("operator.token_file cannot be read") from None
+        if not re.fullmatch(rb"[!-~]{32,512}", token):
+            raise _invalid("the operator's token must be 32 to 512 printable ASCII characters")
+        return token
+
+
 class _Place(_Table, frozen=True):
     ledger: _Name
     keys: _Name | None = None
@@ -94,6 +123,8 @@ class _File(_Table, frozen=True):
     opa: Opa | None = None
     oidc: Oidc | None = None
     limits: Limits | None = None
+    operator: Operator | None = None
+    witnesses: _Name | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +143,9 @@ class Config:
     oidc: Oidc | None = None
     limits: Limits = field(default_factory=Limits)
     trusted_proxies: tuple[str, ...] = ()
+    operator: Operator | None = None
+    witnesses: str | None = None
+    """The path of the file that lists them."""
 
 
 def is_loopback(host: str | None) -> bool:
@@ -122,7 +156,7 @@ def is_loopback(host: str | None) -> bool:
 
 
 def read_config(text: str, base: Config) -> Config:
-    """`base`, with what this TOML text adds. A policy server that `base` names stays."""
+    """`base`, with what this TOML text adds. A policy server or witnesses in `base` stay."""
     try:
         file = msgspec.convert(tomllib.loads(text), _File)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
@@ -138,6 +172,8 @@ def read_config(text: str, base: Config) -> Config:
         oidc=file.oidc or base.oidc,
         limits=file.limits or base.limits,
         trusted_proxies=file.trusted_proxies or base.trusted_proxies,
+        operator=file.operator or base.operator,
+        witnesses=base.witnesses or file.witnesses,
     )
     if not file.tenants:
         return config
@@ -167,11 +203,41 @@ def opener(config: Config, clock: Clock | None) -> Callable[[str], Ledger]:
         index=config.index,
         embedder=None if config.embedder is None else _import_embedder(config.embedder),
         policy=_opa_server(config.policy) if isinstance(config.policy, Opa) else config.policy,
+        witnesses=config.witnesses,
         cache_bytes=config.limits.cache_bytes_per_tenant,
         clock=clock,
         create=False,
     )
     return lambda tenant: open_ledger(tenant=tenant)
+
+
+def tenant_names(config: Config) -> list[str]:
+    """Every tenant of every store, whether or not it has been called."""
+    names: set[str] = set()
+    for target, keys in store_pairs(config):
+        with suppress(NotFoundError):
+            names.update(list_tenants(target, keys=keys, root_key=config.root_key))
+    return sorted(names)
+
+
+def stores_of(config: Config, tenant: str) -> tuple[str, str | None]:
+    def pick(places: str | Mapping[str, str]) -> str:
+        place = places if isinstance(places, str) else places.get(tenant, places.get("*"))
+        if place is None:
+            raise NotFoundError("The configuration has no place for this tenant.", code="no_ledger")
+        return place
+
+    return pick(config.target), None if config.keys is None else pick(config.keys)
+
+
+def store_pairs(config: Config) -> list[tuple[str, str | None]]:
+    """Each data store, with its key store."""
+    maps = [places for places in (config.target, config.keys) if isinstance(places, Mapping)]
+    pairs = []
+    for name in [name for places in maps for name in places] or ["*"]:
+        with suppress(NotFoundError):
+            pairs.append(stores_of(config, name))
+    return list(dict.fromkeys(pairs))
 
 
 def _opa_server(opa: Opa) -> "memory_ledger.OpaServer":

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -16,6 +16,7 @@ from . import logs
 from .config import Limits
 
 _Result = TypeVar("_Result")
+_FIRST_SWEEP_SECONDS = 60
 
 
 @dataclass(slots=True)
@@ -58,9 +59,12 @@ class Ledgers:
         finally:
             with self._lock:
                 slot.borrowers -= 1
-                if slot.ledger is None and not slot.borrowers:
+                is_listed = self._slots.get(tenant) is slot
+                if is_listed and slot.ledger is None and not slot.borrowers:
                     del self._slots[tenant]
                 surplus = self._take_idle(keep=self._limits.open_tenants)
+                if not is_listed and slot.ledger is not None and not slot.borrowers:
+                    surplus.append(slot.ledger)
             _close(surplus)
 
     def _take_idle(self, keep: int) -> list[Ledger]:
@@ -87,6 +91,41 @@ class Ledgers:
                 logs.note("tidied", tenant=tenant, count=count)
         except Exception as error:
             logs.failure("tidy_failed", error, tenant=tenant)
+
+    async def keep_swept(self, tenant_names: Callable[[], list[str]]) -> None:
+        """The first sweep comes soon, or a server that is often restarted would never make one."""
+        period = self._limits.sweep_seconds
+        pause = min(period, _FIRST_SWEEP_SECONDS)
+        while period:
+            await asyncio.sleep(pause)
+            pause = period
+            try:
+                tenants = await asyncio.to_thread(tenant_names)
+            except Exception as error:
+                logs.failure("sweep_failed", error, code=getattr(error, "code", None))
+                continue
+            for tenant in tenants:
+                await self._sweep(tenant)
+
+    async def _sweep(self, tenant: str) -> None:
+        """Each round is one bounded batch, and other writers get the lock between them."""
+        try:
+            for _ in range(self._limits.sweep_rounds):
+                receipt = await self.run(tenant, lambda ledger: ledger.sweep())
+                if receipt is None:
+                    return
+                logs.note("swept", tenant=tenant, erased=receipt.erased)
+            logs.warn("sweep_behind", tenant=tenant, advice="Raise sweep_rounds, or sweep sooner.")
+        except Exception as error:
+            logs.failure("sweep_failed", error, tenant=tenant, code=getattr(error, "code", None))
+
+    def reopen(self, tenants: Iterable[str]) -> None:
+        """After a restore, since a ledger refuses a log that is shorter than the one it has read.
+        One that is in use is closed by its last borrower."""
+        with self._lock:
+            slots = [self._slots.pop(name) for name in tenants if name in self._slots]
+            idle = [slot.ledger for slot in slots if slot.ledger and not slot.borrowers]
+        _close(idle)
 
     def close(self) -> None:
         """Waits for the calls in hand, and then closes every ledger."""

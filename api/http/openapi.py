@@ -36,7 +36,8 @@ _CONTINUATION = {
 }
 
 
-def document(operations: Sequence[Operation]) -> _Json:
+def document(of_tenants: Sequence[Operation], of_operator: Sequence[Operation]) -> _Json:
+    operations = [*of_tenants, *of_operator]
     bodies = [each.request for each in operations if each.has_body]
     types = [problems.ProblemDetails, *bodies, *(each.result for each in operations)]
     references, components = msgspec.json.schema_components(
@@ -47,6 +48,8 @@ def document(operations: Sequence[Operation]) -> _Json:
     for operation in operations:
         methods = paths.setdefault(operation.path, {})
         methods[operation.method.lower()] = _describe(operation, schemas)
+    for operation in of_operator:
+        paths[operation.path][operation.method.lower()]["security"] = [{"operator": []}]
     problem = {problems.MEDIA_TYPE: {"schema": schemas[problems.ProblemDetails]}}
     return {
         "openapi": "3.1.0",
@@ -68,7 +71,12 @@ def document(operations: Sequence[Operation]) -> _Json:
                     "type": "http",
                     "scheme": "bearer",
                     "description": "An API key or an OIDC token.",
-                }
+                },
+                "operator": {
+                    "type": "http",
+                    "scheme": "bearer",
+                    "description": "The token that the server's [operator] table names.",
+                },
             },
         },
     }

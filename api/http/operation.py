@@ -10,6 +10,8 @@ import msgspec
 from memory_ledger import Ledger, Principal, Session, Transaction
 
 from .bodies import Model
+from .config import Clock, Config, Operator
+from .ledgers import Ledgers
 
 _Handler = TypeVar("_Handler", bound=Callable[..., Any])
 
@@ -52,6 +54,16 @@ class Call:
         return session if body.transaction is None else session.resume_transaction(body.transaction)
 
 
+@dataclass(frozen=True, slots=True)
+class OperatorCall:
+    """For the routes that act on whole stores, and so have no tenant and no principal."""
+
+    config: Config
+    operator: Operator
+    ledgers: Ledgers
+    clock: Clock | None
+
+
 def arguments(body: Model) -> dict[str, Any]:
     """A request's fields have the names of the library's arguments."""
     names = (name for name in body.__struct_fields__ if name not in ("session", "transaction"))
@@ -64,7 +76,8 @@ class Operation:
     path: str
     tag: str
     description: str
-    handler: Callable[[Call, Any], object]
+    handler: Callable[[Any, Any], object]
+    """Given a `Call`, or an `OperatorCall`, and the request."""
     request: type[Model]
     result: Any
     writes: bool
@@ -90,6 +103,10 @@ class Routes:
     def write(self, route: str, /, **example: Any) -> Callable[[_Handler], _Handler]:
         """A route that changes state, and so honours `Idempotency-Key`."""
         return self._add(route, example, writes=True)
+
+    def operate(self, route: str, /, **example: Any) -> Callable[[_Handler], _Handler]:
+        """An operator's route. With no tenant's log to note it in, it has no idempotency key."""
+        return self._add(route, example, writes=False)
 
     def _add(
         self, route: str, example: dict[str, Any], *, writes: bool

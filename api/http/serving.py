@@ -10,7 +10,7 @@ from functools import partial
 import uvicorn
 from uvicorn.supervisors import Multiprocess
 
-from memory_ledger import NotFoundError, UnavailableError
+from memory_ledger import IntegrityError, NotFoundError, UnavailableError
 
 from . import logs
 from .app import create_app
@@ -78,10 +78,16 @@ def _settings(config: Config, workers: int, clock: Clock | None) -> uvicorn.Conf
 
 def _try_stores(config: Config) -> bool:
     """A mistake in the configuration ends the command here, and not in each worker."""
+    if config.operator is not None:
+        config.operator.token()
     try:
         opener(config, None)(config.tenant).close()
     except NotFoundError:
         return False
+    except IntegrityError as error:
+        # The tenant is refused all the same, but the operator can accept the restore.
+        if config.operator is None or error.code != "log_rolled_back":
+            raise
     return True
 
 

@@ -30,7 +30,7 @@ def accept_restore(tenant: Tenant, principal: Principal, reason: str) -> Restore
             code="bad_restore",
         )
     note = tenant.keyring.checkpoint()
-    if not note or _extends(tenant, note):
+    if not note or extends(tenant, note):
         tenant.resume_service()
         return Restore(restored_size=report.entries, entries_lost=0, erased_again=0, previous=None)
 
@@ -57,7 +57,7 @@ def accept_restore(tenant: Tenant, principal: Principal, reason: str) -> Restore
     )
 
 
-def _extends(tenant: Tenant, note: str) -> bool:
+def extends(tenant: Tenant, note: str) -> bool:
     checkpoint = open_checkpoint(note, tenant.keyring.signer.verifier)
     with tenant.reading() as view:
         try:

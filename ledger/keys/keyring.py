@@ -2,14 +2,13 @@
 
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
-import msgspec
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-from sqlalchemy import bindparam, insert, select, update
+from sqlalchemy import and_, bindparam, insert, select, update
 
 from ..errors import IntegrityError
-from ..log.note import Signer, Verifier
+from ..log.note import Verifier
 from ..store.data import of_tenant
 from ..store.database import Connection, Database, ListQuery, Query
 from ..store.key_schema import (
@@ -20,15 +19,25 @@ from ..store.key_schema import (
     tenants,
     tombstones,
 )
-from .root import RootKey
-from .sealing import SECRET_BYTES, Key, seal, unseal
+from .generations import WHOLE_STORE, generation_of, root_in_force, wrap_checked
+from .masters import (
+    BLINDED_BYTES,
+    DESTROYED,
+    Identity,
+    Master,
+    Masters,
+    identity_of,
+    open_masters,
+    require_row,
+    tenant_row,
+)
+from .root import RootKey, Roots
+from .sealing import SECRET_BYTES, Key
 
 _FIRST_BATCH, _LARGEST_BATCH = 4, 2048
 _MAX_CACHED_PSEUDONYMS = 50_000
-_DESTROYED = bytes(1 + 12 + SECRET_BYTES + 16)
 
 _ANY_TENANT = Query(select(tenants.c.tenant).limit(1))
-_TENANT = Query(of_tenant(tenants))
 _KEYS = ListQuery(lambda items: of_tenant(keys).where(keys.c.id.in_(items)))
 _TOMBSTONES = ListQuery(lambda items: of_tenant(tombstones).where(tombstones.c.id.in_(items)))
 _DESTROYED_AFTER = Query(
@@ -37,7 +46,19 @@ _DESTROYED_AFTER = Query(
     .order_by(tombstones.c.id)
     .limit(512)
 )
-_PSEUDONYM = Query(of_tenant(pseudonyms, "id").where(pseudonyms.c.blinded == bindparam("blinded")))
+# With the generation, since a name that was blinded under another master would only seem absent.
+_PSEUDONYM = Query(
+    select(tenants.c.generation, pseudonyms.c.id)
+    .outerjoin_from(
+        tenants,
+        pseudonyms,
+        and_(
+            pseudonyms.c.tenant == tenants.c.tenant,
+            pseudonyms.c.blinded.in_([bindparam("current"), bindparam("previous")]),
+        ),
+    )
+    .where(tenants.c.tenant == bindparam("tenant"))
+)
 _CHECKPOINT = Query(of_tenant(checkpoints))
 _ADD = {
     table.name: Query(insert(table))
@@ -47,7 +68,7 @@ _OVERWRITE_KEYS = ListQuery(
     lambda items: (
         update(keys)
         .where(keys.c.tenant == bindparam("of"), keys.c.id.in_(items))
-        .values(wrapped=_DESTROYED)
+        .values(wrapped=DESTROYED)
     )
 )
 _OVERWRITE_NAME = Query(
@@ -62,64 +83,54 @@ _SWAP_CHECKPOINT = Query(
 )
 
 
-class _Identity(msgspec.Struct, frozen=True):
-    origin: str
-    signing_seed: bytes
-    naming_secret: bytes
-
-
 def any_tenant_with_keys(connection: Connection) -> int | None:
     return next((tenant for (tenant,) in connection.rows(_ANY_TENANT)), None)
 
 
 def has_keys(connection: Connection, tenant: int) -> bool:
-    return bool(connection.rows(_TENANT, tenant=tenant))
+    return tenant_row(connection, tenant) is not None
 
 
-def create_keys(database: Database, tenant: int, tenant_name: str, root: RootKey) -> None:
-    master = os.urandom(32)
-    identity = _Identity(
-        f"memory-ledger/{os.urandom(8).hex()}", os.urandom(32), os.urandom(SECRET_BYTES)
-    )
-    sealed = seal(AESGCM(master), msgspec.json.encode((tenant_name, identity)), "signing key")
-    wrapped = root.wrap(master)
-    with database.write(tenant) as connection:
+def count_key_rows(connection: Connection, tenant: int, ids: Sequence[str]) -> int:
+    """A destroyed key keeps its row, so only a key store that never had a key lacks it."""
+    return len(connection.rows_among(_KEYS, ids, tenant=tenant))
+
+
+def create_keys(database: Database, tenant: int, tenant_name: str, roots: Roots) -> None:
+    secret, origin = os.urandom(32), f"memory-ledger/{os.urandom(8).hex()}"
+    identity = Identity(tenant_name, origin, os.urandom(32), os.urandom(SECRET_BYTES))
+    sealed = Master(secret).seal_identity(identity)
+    with database.write(WHOLE_STORE) as connection:
         if not has_keys(connection, tenant):
-            # One root key wraps the whole store, so it must open what is already there.
-            for (other,) in connection.rows(_ANY_TENANT):
-                _open_keys(connection, other, root)
-            connection.insert(_ADD["tenants"], [(tenant, wrapped, sealed)])
+            wrapped = wrap_checked(root_in_force(connection, roots), secret)
+            row = tenant, wrapped, sealed, generation_of(connection), b"", ""
+            connection.insert(_ADD["tenants"], [row])
             connection.insert(_ADD["checkpoints"], [(tenant, "")])
 
 
 def verifier_of(connection: Connection, tenant: int, root: RootKey) -> Verifier:
-    _, _, identity = _open_keys(connection, tenant, root)
-    return Signer(identity.origin, identity.signing_seed).verifier
-
-
-def name_of(connection: Connection, tenant: int, root: RootKey) -> str:
-    return _open_keys(connection, tenant, root)[1]
-
-
-def _open_keys(connection: Connection, tenant: int, root: RootKey) -> tuple[AESGCM, str, _Identity]:
-    """A tenant's master key, name and identity."""
-    [(wrapped, sealed)] = connection.rows(_TENANT, tenant=tenant)
-    master = AESGCM(root.unwrap(wrapped))
-    owner, identity = msgspec.json.decode(
-        unseal(master, sealed, "signing key"), type=tuple[str, _Identity]
-    )
-    return master, owner, identity
+    return identity_of(connection, tenant, root).signer().verifier
 
 
 class Keyring:
-    def __init__(self, database: Database, tenant: int, tenant_name: str, root: RootKey) -> None:
+    def __init__(
+        self,
+        database: Database,
+        tenant: int,
+        tenant_name: str,
+        root: RootKey,
+        refuse_if_moved: Callable[[], None],
+    ) -> None:
         self.database = database
         self._tenant = tenant
+        self._root = root
+        self._refuse_if_moved = refuse_if_moved
         with database.read() as connection:
-            self._master, owner, identity = _open_keys(connection, tenant, root)
-        if owner != tenant_name:
+            self._masters = open_masters(require_row(connection, tenant), root)
+        identity = self._masters.identity
+        if identity.name != tenant_name:
             raise IntegrityError("These keys belong to another tenant.", code="wrong_keys")
-        self.signer = Signer(identity.origin, identity.signing_seed)
+        self.signer = identity.signer()
         self.naming = Key("", identity.naming_secret)
         self._pseudonyms: dict[str, Key] = {}
         self._unused: list[Key] = []
@@ -145,18 +156,42 @@ class Keyring:
                 self._batch_size = min(self._batch_size * 2, _LARGEST_BATCH)
             return self._unused.pop()
 
-    def _store(self, connection: Connection, batch: Sequence[Key]) -> None:
-        rows = [(self._tenant, k.id, seal(self._master, k.secret, f"key {k.id}")) for k in batch]
-        connection.insert(_ADD["keys"], rows)
+    def _newest_masters(self, connection: Connection) -> Masters:
+        row, masters = tenant_row(connection, self._tenant), self._masters
+        if row is None:
+            self._refuse_if_moved()
+            row = require_row(connection, self._tenant)
+        if row.generation != masters.generation:
+            masters = open_masters(row, self._root)
+            if masters.identity != self._masters.identity:
+                raise IntegrityError("These keys belong to another ledger.", code="wrong_keys")
+        elif masters.previous is not None and not row.previous:
+            masters = replace(masters, previous=None)
+        self._masters = masters
+        return masters
+
+    def _store(self, connection: Connection, batch: Sequence[Key]) -> Master:
+        """Under the lock that the fence takes, so never under a master that has been fenced."""
+        master = self._newest_masters(connection).current
+        connection.insert(_ADD["keys"], [(self._tenant, key.id, master.wrap(key)) for key in batch])
+        return master
+
+    def _unwrap(self, connection: Connection, ids: Sequence[str]) -> dict[str, Key | int]:
+        """A seal that does not open is how a reader learns of a rotation, at no cost till then."""
+        while True:
+            masters = self._masters
+            rows = connection.rows_among(_KEYS, ids, tenant=self._tenant)
+            unwrap = masters.unwrap if masters.previous else masters.current.unwrap
+            try:
+                return {id: unwrap(id, wrapped) for id, wrapped in rows if wrapped != DESTROYED}
+            except IntegrityError:
+                if self._newest_masters(connection).generation == masters.generation:
+                    raise
 
     def find(self, ids: Sequence[str]) -> dict[str, Key | int]:
         """Each id's key, or the index of the entry that erased it. Lost keys are left out."""
         with self.database.read() as connection:
-            found: dict[str, Key | int] = {
-                id: Key(id, unseal(self._master, wrapped, f"key {id}"))
-                for id, wrapped in connection.rows_among(_KEYS, ids, tenant=self._tenant)
-                if wrapped != _DESTROYED
-            }
+            found = self._unwrap(connection, ids)
             absent = [id for id in ids if id not in found]
             graves = connection.rows_among(_TOMBSTONES, absent, tenant=self._tenant)
         for id, entry, signature in graves:
@@ -182,8 +217,8 @@ class Keyring:
         if known := cache.get(subject):
             return known
         with self.database.read() as connection:
-            rows = connection.rows(_PSEUDONYM, tenant=self._tenant, blinded=self._blind(subject))
-        for key in self.fetch([id for (id,) in rows]).values():
+            ids = self._pseudonym_ids(connection, subject)
+        for key in self.fetch(ids).values():
             if len(cache) >= _MAX_CACHED_PSEUDONYMS:
                 cache.clear()
             cache[subject] = key
@@ -193,15 +228,27 @@ class Keyring:
     def pseudonym(self, subject: str) -> Key:
         if known := self.find_pseudonym(subject):
             return known
-        key, blinded = Key(os.urandom(12).hex(), os.urandom(SECRET_BYTES)), self._blind(subject)
+        key = Key(os.urandom(12).hex(), os.urandom(SECRET_BYTES))
         with self.database.write(self._tenant) as connection:
-            if not connection.rows(_PSEUDONYM, tenant=self._tenant, blinded=blinded):
-                self._store(connection, [key])
+            if not self._pseudonym_ids(connection, subject):
+                blinded = self._store(connection, [key]).blind(self._digest(subject))
                 connection.insert(_ADD["pseudonyms"], [(self._tenant, key.id, blinded)])
                 return key
         return self.find_pseudonym(subject) or key
 
-    def _blind(self, subject: str) -> bytes:
+    def _pseudonym_ids(self, connection: Connection, subject: str) -> list[str]:
+        digest, masters = self._digest(subject), self._masters
+        while True:
+            current = masters.current.blind(digest)
+            previous = masters.previous.blind(digest) if masters.previous else current
+            rows = connection.rows(
+                _PSEUDONYM, tenant=self._tenant, current=current, previous=previous
+            )
+            if rows and rows[0][0] == masters.generation:
+                return [id for _, id in rows if id is not None]
+            masters = self._newest_masters(connection)
+
+    def _digest(self, subject: str) -> bytes:
         return self.naming.mac(f"memory-ledger/subject/v1\n{subject}".encode())
 
     def forget(self) -> None:
@@ -222,7 +269,8 @@ class Keyring:
             connection.insert(_ADD["tombstones"], graves)
             connection.change_among(_OVERWRITE_KEYS, doomed, of=self._tenant)
             for id in subjects:
-                connection.change(_OVERWRITE_NAME, of=self._tenant, which=id, noise=os.urandom(32))
+                noise = os.urandom(BLINDED_BYTES)
+                connection.change(_OVERWRITE_NAME, of=self._tenant, which=id, noise=noise)
         self.forget()
         self.database.scrub(pseudonyms_by_name if subjects else None)
 
@@ -249,6 +297,7 @@ class Keyring:
         with self.database.read() as connection:
             for (note,) in connection.rows(_CHECKPOINT, tenant=self._tenant):
                 return str(note)
+        self._refuse_if_moved()
         raise IntegrityError("The key store has lost its checkpoint.", code="damaged_store")
 
     def swap_checkpoint(self, old: str, new: str) -> bool:

@@ -1,85 +1,126 @@
-"""The root key, which wraps each tenant's master key."""
+"""The root key, which wraps each tenant's master key, and the ways to name one."""
 
 import os
-import tempfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-
-from ..errors import IntegrityError, InvalidInputError, UnavailableError
-from ..files import make_folder, sync_folder, unusable
-from .sealing import seal, unseal
-
-_CONTEXT = "master key"
+from ..errors import IntegrityError, InvalidInputError, LedgerError
+from .local import KeyFile, KeyVariable, LocalRootKey, wrong_root_key
+from .vault import VaultRootKey
 
 
 @runtime_checkable
 class RootKey(Protocol):
-    """Anything that can wrap and unwrap a short secret, such as a client of a key service."""
+    """Anything that can wrap and unwrap a short secret, such as a client of a key service.
+
+    For what another key wrapped, `unwrap` should raise `IntegrityError`.
+    """
 
     def wrap(self, secret: bytes) -> bytes: ...
 
     def unwrap(self, wrapped: bytes) -> bytes: ...
 
 
-class LocalRootKey:
-    def __init__(self, secret: bytes) -> None:
-        if len(secret) != 32:
-            raise InvalidInputError("root_key must be 32 bytes, a file's path or a provider")
-        self._cipher = AESGCM(secret)
+_OneKey = str | os.PathLike[str] | bytes | RootKey
+RootKeys = _OneKey | Sequence[_OneKey]
+"""What a caller may give as `root_key`."""
+Source = RootKey | KeyFile | KeyVariable
+
+
+class Roots:
+    """Every root key that a process was given. The key store says which one is in force."""
+
+    def __init__(self, sources: Sequence[Source]) -> None:
+        self.sources = tuple(sources)
+
+    @property
+    def files(self) -> list[KeyFile]:
+        return [source for source in self.sources if isinstance(source, KeyFile)]
+
+    def first(self) -> RootKey:
+        return _generations(self.sources[0])[0]
 
     def wrap(self, secret: bytes) -> bytes:
-        return seal(self._cipher, secret, _CONTEXT)
+        return self.first().wrap(secret)
 
     def unwrap(self, wrapped: bytes) -> bytes:
-        try:
-            return unseal(self._cipher, wrapped, _CONTEXT)
-        except IntegrityError:
-            raise IntegrityError(
-                "This root key does not open the key store. Give the one that it was made with.",
-                code="wrong_root_key",
-            ) from None
+        return self._open(wrapped)[2]
+
+    def key_of(self, wrapped: bytes) -> RootKey:
+        return self._open(wrapped)[1]
+
+    def source_of(self, wrapped: bytes) -> Source:
+        return self._open(wrapped)[0]
+
+    def _open(self, wrapped: bytes) -> tuple[Source, RootKey, bytes]:
+        """A source that is absent or down matters only if no other one opens this."""
+        failures: list[Exception] = []
+        for source in self.sources:
+            for key in _usable(source, failures):
+                try:
+                    return source, key, key.unwrap(wrapped)
+                except Exception as error:
+                    failures.append(error)
+        telling = (each for each in failures if not isinstance(each, IntegrityError))
+        raise next(telling, failures[0] if failures else wrong_root_key())
 
 
-def load_root_key(source: object, *, create: bool) -> RootKey:
-    if isinstance(source, RootKey):
-        return source
-    if isinstance(source, bytes):
-        return LocalRootKey(source)
-    if not isinstance(source, str | os.PathLike):
-        raise InvalidInputError("root_key must be 32 bytes, a file's path or a provider")
-    path = Path(source).expanduser().absolute()
+def opens(key: RootKey, wrapped: bytes) -> bool:
+    """A provider that cannot be reached raises, since that is no answer."""
     try:
-        if create and not path.exists():
-            _create_file(path)
-        with path.open("rb") as file:
-            content = file.read(1024)
-    except FileNotFoundError:
-        raise UnavailableError(
-            f"The root key {path} is missing. Put it back: a new one would open nothing.",
-            code="root_key_missing",
-        ) from None
-    except OSError as error:
-        raise unusable(path, error) from None
+        key.unwrap(wrapped)
+    except LedgerError as error:
+        if isinstance(error, IntegrityError) or error.code == "root_key_missing":
+            return False
+        raise
+    return True
+
+
+def _generations(source: Source) -> Sequence[RootKey]:
+    return source.generations() if isinstance(source, KeyFile | KeyVariable) else [source]
+
+
+def _usable(source: Source, failures: list[Exception]) -> Iterator[RootKey]:
     try:
-        return LocalRootKey(content if len(content) == 32 else bytes.fromhex(content.decode()))
-    except (ValueError, InvalidInputError):
-        raise IntegrityError(
-            f"{path} is not a root key: it should hold 64 hex digits, or 32 bytes.",
-            code="wrong_root_key",
-        ) from None
+        yield from _generations(source)
+    except LedgerError as error:
+        failures.append(error)
 
 
-def _create_file(path: Path) -> None:
-    """Linking a finished file never shows half a key, and never replaces another process's."""
-    make_folder(path.parent)
-    with tempfile.NamedTemporaryFile("w", dir=path.parent) as file:
-        file.write(os.urandom(32).hex() + "\n")
-        file.flush()
-        os.fsync(file.fileno())
-        try:
-            os.link(file.name, path)
-        except FileExistsError:
-            return
-    sync_folder(path.parent)
+def parse_roots(given: object) -> Roots:
+    """Reads no key. Several are a list, or one string with commas between them."""
+    if isinstance(given, Roots):
+        return given
+    if isinstance(given, str) and "," in given and not os.path.exists(given):
+        given = given.split(",")
+    parts = given if isinstance(given, list | tuple) and given else [given]
+    return Roots([_source(part) for part in parts])
+
+
+def load_root_key(given: object, *, create: bool) -> Roots:
+    """With `create`, a file that is named alone is made if it is missing."""
+    roots = parse_roots(given)
+    if len(roots.sources) == 1:
+        for file in roots.files if create else ():
+            file.create()
+        roots.first()
+    return roots
+
+
+def _source(given: object) -> Source:
+    if isinstance(given, RootKey):
+        return given
+    if isinstance(given, bytes):
+        return LocalRootKey(given)
+    text = os.fspath(given) if isinstance(given, str | os.PathLike) else None
+    if not isinstance(text, str) or not text.strip() or "\0" in text:
+        raise InvalidInputError(
+            "root_key must be 32 bytes, a file's path, env:NAME, vault:KEY or a provider"
+        )
+    if isinstance(given, str) and text.startswith("env:"):
+        return KeyVariable(text.removeprefix("env:"))
+    if isinstance(given, str) and text.startswith("vault:"):
+        mount, _, key = text.removeprefix("vault:").rpartition("/")
+        return VaultRootKey(key, mount=mount or "transit")
+    return KeyFile(Path(text).expanduser().absolute())

@@ -1,21 +1,37 @@
 """The tables of the key store. `docs/formats.md` describes them."""
 
-from sqlalchemy import BigInteger, Index, LargeBinary, MetaData, String, Table
+from sqlalchemy import BigInteger, Boolean, Index, LargeBinary, MetaData, String, Table
 
 from .columns import key, value
 
 KEYS = MetaData()
 
-# Rows of the key store are only appended, or overwritten with as many bytes. SQLite then never
-# moves a row, so a destroyed key leaves no copy behind in a page's free space.
 tenants = Table(
     "tenants",
     KEYS,
     key("tenant", BigInteger),
     value("master", LargeBinary),
     value("identity", LargeBinary),
+    value("generation", BigInteger),
+    # While keys are rewrapped: the old master, still under the old root key, and the last id done.
+    value("previous", LargeBinary),
+    value("progress", String),
 )
 
+# The one table that belongs to no tenant.
+rotations = Table(
+    "rotations",
+    KEYS,
+    key("generation", BigInteger),
+    value("new_probe", LargeBinary),
+    value("old_probe", LargeBinary),
+    value("in_place", Boolean),
+    value("backup", String),
+    value("retired", Boolean),
+)
+
+# Keys and names are only appended, or overwritten with as many bytes. SQLite then never moves a
+# row, so a destroyed key leaves no copy behind in a page's free space.
 keys = Table(
     "keys",
     KEYS,

@@ -22,7 +22,9 @@ _RIGHTS = {
     "records": f"{_APPEND}, UPDATE (sealed)",
     "heads": f"{_APPEND}, UPDATE (length, hash)",
     "head_map": f"{_APPEND}, UPDATE (children)",
-    "tenants": _APPEND,
+    # Any worker may have to finish a rotation.
+    "tenants": f"{_APPEND}, UPDATE (master, identity, generation, previous, progress)",
+    "rotations": f"{_APPEND}, UPDATE (backup, retired)",
     "tombstones": _APPEND,
     "keys": f"{_APPEND}, UPDATE (wrapped)",
     "pseudonyms": f"{_APPEND}, UPDATE (blinded)",

@@ -179,7 +179,6 @@ TABLE = {
     **privacy.TABLE,
     **queries.TABLE,
     **evidence.TABLE,
-    **upkeep.TABLE,
 }
 
 
@@ -203,7 +202,7 @@ def test_the_table_has_every_route_of_the_server_and_of_its_document(service, tm
     served = {f"{method} {route.path}" for route in routes for method in route.methods}
     paths = service.http.get("/openapi.json").json()["paths"]
     described = {f"{method.upper()} {path}" for path in paths for method in paths[path]}
-    assert served == described == set(TABLE) | OPEN
+    assert served == described == set(TABLE) | set(upkeep.OPERATOR_ROUTES) | OPEN
 
 
 @pytest.mark.parametrize("route", TABLE)

@@ -13,7 +13,7 @@ OPERATIONS = [
         audit,
         queries,
         evidence,
-        upkeep,
     )
     for operation in module.routes.operations
 ]
+OPERATOR_OPERATIONS = upkeep.routes.operations

@@ -1,7 +1,7 @@
 """The first format of the key store."""
 
 from alembic.operations import Operations
-from sqlalchemy import BigInteger, Column, LargeBinary, PrimaryKeyConstraint, String
+from sqlalchemy import BigInteger, Boolean, Column, LargeBinary, PrimaryKeyConstraint, String
 
 revision = "1"
 down_revision = None
@@ -13,7 +13,20 @@ def upgrade(op: Operations) -> None:
         Column("tenant", BigInteger, nullable=False, autoincrement=False),
         Column("master", LargeBinary, nullable=False),
         Column("identity", LargeBinary, nullable=False),
+        Column("generation", BigInteger, nullable=False),
+        Column("previous", LargeBinary, nullable=False),
+        Column("progress", String, nullable=False),
         PrimaryKeyConstraint("tenant"),
+    )
+    op.create_table(
+        "rotations",
+        Column("generation", BigInteger, nullable=False, autoincrement=False),
+        Column("new_probe", LargeBinary, nullable=False),
+        Column("old_probe", LargeBinary, nullable=False),
+        Column("in_place", Boolean, nullable=False),
+        Column("backup", String, nullable=False),
+        Column("retired", Boolean, nullable=False),
+        PrimaryKeyConstraint("generation"),
     )
     op.create_table(
         "keys",

@@ -1,0 +1,201 @@
+"""Looks for what weakens erasure or the log's protection. It changes nothing."""
+
+import stat
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+from ..compliance.destruction import ERASE
+from ..compliance.holding import has_due_erasures
+from ..compliance.restoring import extends
+from ..errors import LedgerError
+from ..files import unusable
+from ..inputs import to_datetime
+from ..keys import generations
+from ..keys.masters import identity_of
+from ..keys.root import RootKeys, Roots, opens
+from ..log.checkpoint import open_checkpoint
+from ..opening import open_tenant
+from ..rulebook import Rulebooks
+from ..state.journal import read_entry
+from ..store.database import Database
+from ..store.places import Place, place_of
+from ..tenant import Options, Tenant
+from ..vectors.index import Vectors
+from .results import Finding
+from .stores import Clock, Locations, key_stores, now_of, roots_for
+
+# A writer stores its checkpoint within a second.
+_CHECKPOINT_LAG_SECONDS = 5
+
+_error = partial(Finding, severity="error")
+_warning = partial(Finding, severity="warning")
+
+
+def doctor(
+    target: Locations,
+    *,
+    keys: Locations | None = None,
+    root_key: RootKeys | None = None,
+    clock: Clock | None = None,
+) -> list[Finding]:
+    """What is wrong with the stores and each tenant, errors first. `verify` checks the log."""
+    now = now_of(clock)
+    findings: list[Finding] = []
+    with key_stores(target, keys) as stores:
+        for key_place, key_store in stores.items():
+            roots = roots_for(key_place, root_key)
+            findings += _rotation(key_store, roots)
+            with key_store.read() as connection:
+                ids = generations.all_tenants(connection)
+                names = sorted(identity_of(connection, id, roots).name for id in ids)
+            for name in names:
+                findings += _tenant(target, key_place, roots, name, now)
+    return sorted(dict.fromkeys(findings), key=lambda finding: finding.severity)
+
+
+def _tenant(target: object, key_place: Place, roots: Roots, name: str, now: int) -> list[Finding]:
+    options = Options(
+        clock=partial(to_datetime, now),
+        cache_bytes=16 << 20,
+        recovering=True,
+        rulebooks=Rulebooks(None),
+        vectors=Vectors(None, "sealed"),
+    )
+    findings: list[Finding] = []
+    try:
+        place = place_of(name, target, "target")
+        findings += _files(place, key_place, roots)
+        with closing(open_tenant(place, key_place, roots, name, options, create=False)) as tenant:
+            findings += _servers(tenant.data, tenant.keyring.database)
+            findings += _checkpoint(tenant)
+            findings += _erasures(tenant)
+    except LedgerError as error:
+        message = "This tenant could not be examined."
+        findings.append(_error(code=error.code, message=message, advice=str(error), tenant=name))
+    return findings
+
+
+def _files(place: Place, key_place: Place, roots: Roots) -> Iterator[Finding]:
+    root_files = [file.path for file in roots.files if file.path.exists()]
+    if isinstance(place, Path) and isinstance(key_place, Path) and _within(key_place, place):
+        yield _warning(
+            code="keys_beside_data",
+            message=f"The key store is inside {place}, so a copy of that folder outlives erasure.",
+            advice="Stop the workers, move the key store's folder elsewhere, and name it with "
+            "--keys. Back up with `memory-ledger backup`.",
+        )
+    for file in root_files:
+        if any(isinstance(home, Path) and _within(file, home) for home in (place, key_place)):
+            yield _warning(
+                code="root_key_beside_stores",
+                message=f"{file} lies with a store, so a copy of that folder outlives retirement.",
+                advice="Move it elsewhere and name it with --root-key, or rotate to a provider.",
+            )
+    secrets = [*root_files, *_store_files(key_place, "keys")]
+    sealed = _store_files(place / "data", "ledger") if isinstance(place, Path) else []
+    for path in (*secrets, *sealed):
+        try:
+            mode = stat.S_IMODE(path.stat().st_mode)
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            raise unusable(path, error) from None
+        if mode & 0o077:
+            yield (_error if path in secrets else _warning)(
+                code="loose_file_mode",
+                message=f"{path} has mode {mode:04o}, so it is open to other users.",
+                advice=f"Set its mode to {'0700' if path.is_dir() else '0600'}.",
+            )
+
+
+def _store_files(place: Place, stem: str) -> list[Path]:
+    return [place, *sorted(place.glob(f"{stem}.db*"))] if isinstance(place, Path) else []
+
+
+def _within(path: Path, folder: Path) -> bool:
+    return path.resolve().is_relative_to(folder.resolve())
+
+
+def _servers(data: Database, key_store: Database) -> Iterator[Finding]:
+    if data.is_remote and key_store.is_remote and _started(data) == _started(key_store):
+        yield _warning(
+            code="keys_beside_data",
+            message="Both stores are on one PostgreSQL server, whose WAL and physical backups "
+            "outlive erasure.",
+            advice="Give the key store a server of its own.",
+        )
+
+
+def _started(database: Database) -> object:
+    """To the microsecond, which tells servers apart whatever they are called."""
+    with database.read() as connection:
+        sql = "SELECT extract(epoch FROM pg_postmaster_start_time())"
+        return connection.driver.execute(sql).fetchone()
+
+
+def _rotation(key_store: Database, roots: Roots) -> Iterator[Finding]:
+    with key_store.snapshot() as connection:
+        row = generations.latest_rotation(connection)
+        behind = generations.unfinished_tenants(connection)
+    if row is None:
+        return
+    if behind:
+        yield _error(
+            code="rotation_unfinished",
+            message=f"Tenants with keys still under the old root key: {len(behind)}.",
+            advice="Unless a rotation is running now, run `memory-ledger keys rotate` again.",
+        )
+    elif not row.retired:
+        steps = "" if row.backup else "`memory-ledger backup`, and then "
+        yield _warning(
+            code="root_key_unretired",
+            message="The old root key has not been retired, so older key backups still open.",
+            advice=f"Run {steps}`memory-ledger keys retire`.",
+        )
+    elif opens(roots, row.old_probe):
+        yield _warning(
+            code="retired_root_key_present",
+            message="The retired root key is still among those given, and opens older key backups.",
+            advice="Remove it from --root-key, and destroy it wherever it is kept.",
+        )
+
+
+def _checkpoint(tenant: Tenant) -> Iterator[Finding]:
+    note = tenant.keyring.checkpoint()
+    if note and not extends(tenant, note):
+        yield _error(
+            code="log_rolled_back",
+            message="The log does not extend the key store's checkpoint.",
+            advice="Check that this is the tenant's data store. After a restore, run "
+            "`memory-ledger accept-restore`.",
+            tenant=tenant.name,
+        )
+        return
+    covered = open_checkpoint(note, tenant.keyring.signer.verifier).size if note else 0
+    with tenant.reading() as view:
+        if covered >= view.size:
+            return
+        oldest, _ = read_entry(view.rows, tenant.keyring, covered)
+        age = to_datetime(view.now) - to_datetime(oldest.time)
+    if not note or age.total_seconds() > _CHECKPOINT_LAG_SECONDS:
+        yield _warning(
+            code="checkpoint_old" if note else "checkpoint_missing",
+            message=f"The key store's checkpoint covers {covered:,} of {view.size:,} entries, so "
+            "the rest could be rolled back unnoticed.",
+            advice="Check that the key store can be written, and run `memory-ledger checkpoint`.",
+            tenant=tenant.name,
+        )
+
+
+def _erasures(tenant: Tenant) -> Iterator[Finding]:
+    with tenant.reading() as view:
+        is_unfinished = view.tip.operation == ERASE or has_due_erasures(view)
+    if is_unfinished:
+        yield _error(
+            code="erasure_unfinished",
+            message="An erasure was begun or has fallen due, and its keys may still exist.",
+            advice="Run `memory-ledger sweep`, which finishes it or says what stops it.",
+            tenant=tenant.name,
+        )

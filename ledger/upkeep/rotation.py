@@ -1,0 +1,223 @@
+"""Replaces the root key while the ledger serves, and then ends the old one.
+
+1. Persist the new root key. 2. Record the rotation. 3. Fence each tenant's old generation.
+4. Rewrap. 5. Back up. 6. Retire. After step 2, whoever opens a tenant does its steps 3 and 4.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+
+from ..errors import ConflictError, InvalidInputError
+from ..keys import generations
+from ..keys.generations import WHOLE_STORE, RotationRow, latest_rotation, wrap_checked
+from ..keys.local import KeyFile
+from ..keys.masters import identity_of
+from ..keys.root import RootKey, RootKeys, Roots, load_root_key, opens, parse_roots
+from ..keys.vault import VaultRootKey
+from ..store.database import Connection, Database
+from ..store.places import Place, default_root_key
+from .results import Rotation
+from .stores import Locations, key_stores
+
+
+def rotate_root_key(
+    target: Locations,
+    *,
+    keys: Locations | None = None,
+    root_key: RootKeys | None = None,
+    to: RootKeys | None = None,
+    progress: Callable[[str, int, int], None] | None = None,
+) -> Rotation:
+    """Puts every key of every tenant under a new root key. Then back up, and `retire_root_key`.
+
+    A file or a Vault key gains a generation. Otherwise `to` names the new key, which every running
+    process must have been given beside the old. Until the old key is retired, repeating the call
+    only finishes this rotation. `keys` must name every key store that uses this root key.
+    """
+    with key_stores(target, keys) as stores:
+        roots = _shared_roots(list(stores), root_key)
+        new = None if to is None else parse_roots(to)
+        if new is not None and len(new.sources) != 1:
+            raise InvalidInputError("to must name one root key")
+        both = roots if new is None else Roots([*roots.sources, *new.sources])
+        databases = list(stores.values())
+        for database in databases:
+            _begin(database, databases, both, new)
+        work = [(database, id) for database in databases for id in _unfinished(database)]
+        for done, (database, tenant) in enumerate(work):
+            if progress:
+                progress("rewrapping", done, len(work))
+            generations.catch_up(database, tenant, both)
+        if progress:
+            progress("rewrapping", len(work), len(work))
+        return _describe(databases, destroyed=False)
+
+
+def retire_root_key(
+    target: Locations, *, keys: Locations | None = None, root_key: RootKeys | None = None
+) -> Rotation:
+    """Destroys the root key that the last rotation replaced, and so every older copy of the keys.
+
+    It cannot be undone. `keys` must name every key store that uses this root key.
+    """
+    with key_stores(target, keys) as stores:
+        roots, databases = _shared_roots(list(stores), root_key), list(stores.values())
+        with ExitStack() as stack:
+            # One lock is enough: a second rotation begins in the first store.
+            first = stack.enter_context(databases[0].write(WHOLE_STORE))
+            others = [stack.enter_context(database.read()) for database in databases[1:]]
+            rows = [_ready_to_retire(connection, roots) for connection in (first, *others)]
+            # Destroyed before that is recorded, so a crash leaves it reported as unretired.
+            destroyed = _destroy(rows, roots)
+        for database, row in zip(databases, rows, strict=True):
+            with database.write(WHOLE_STORE) as connection:
+                generations.note_rotation(connection, row._replace(retired=True))
+        return _describe(databases, destroyed=destroyed)
+
+
+def _shared_roots(places: Sequence[Place], root_key: object) -> Roots:
+    if root_key is None and len(places) > 1:
+        raise InvalidInputError(
+            "these key stores each have a root key of their own: give one store at a time"
+        )
+    return load_root_key(
+        default_root_key(places[0]) if root_key is None else root_key, create=False
+    )
+
+
+def _unretired(database: Database) -> RotationRow | None:
+    with database.read() as connection:
+        row = latest_rotation(connection)
+    return None if row is None or row.retired else row
+
+
+def _unfinished(database: Database) -> list[int]:
+    with database.read() as connection:
+        return generations.unfinished_tenants(connection)
+
+
+def _begin(database: Database, all_stores: list[Database], roots: Roots, new: Roots | None) -> None:
+    with database.write(WHOLE_STORE) as connection:
+        if begun := _unretired(database):
+            if new is not None and not opens(new, begun.new_probe):
+                raise ConflictError(
+                    "A rotation to another key has begun. Finish it, back up, and retire the old "
+                    "root key before the next.",
+                    code="rotation_unfinished",
+                )
+            roots.unwrap(begun.new_probe)
+            return
+        old = generations.root_in_force(connection, roots)
+        # Key stores that share a root key move to the same new one.
+        shared = (row for row in map(_unretired, all_stores) if row and opens(old, row.old_probe))
+        row = next(shared, None)
+        if row is None:
+            for other in all_stores:
+                with other.read() as theirs:
+                    if not opens(old, generations.probe_in_force(theirs) or b""):
+                        raise InvalidInputError(
+                            "these key stores are under different root keys: give one at a time"
+                        )
+            old_probe = wrap_checked(old, os.urandom(32))
+            successor = (
+                _next_generation(roots, old_probe) if new is None else _other(new, old_probe)
+            )
+            new_probe = wrap_checked(successor, os.urandom(32))
+            row = RotationRow(0, new_probe, old_probe, new is None, "", False)
+        generation = generations.generation_of(connection) + 1
+        generations.begin_rotation(connection, row._replace(generation=generation, backup=""))
+
+
+def _next_generation(roots: Roots, old_probe: bytes) -> RootKey:
+    source = roots.source_of(old_probe)
+    if not isinstance(source, KeyFile | VaultRootKey):
+        raise InvalidInputError(
+            "only a file or a Vault key can gain a generation. Make a new root key, give every "
+            "worker both, and name the new one with `to`",
+            code="new_root_key_needed",
+        )
+    return source.add_generation()
+
+
+def _other(new: Roots, old_probe: bytes) -> RootKey:
+    for file in new.files:
+        file.create()
+    if opens(key := new.first(), old_probe):
+        raise InvalidInputError(
+            "`to` is the root key already in force. Name a new one, or leave `to` out",
+            code="same_root_key",
+        )
+    return key
+
+
+def _ready_to_retire(connection: Connection, roots: Roots) -> RotationRow:
+    row = latest_rotation(connection)
+    if row is None:
+        raise ConflictError(
+            "There is no old root key to retire. Run `memory-ledger keys rotate` first.",
+            code="not_rotated",
+        )
+    if behind := generations.unfinished_tenants(connection):
+        raise ConflictError(
+            f"Tenants that still need the old root key: {len(behind)}. Run `memory-ledger keys "
+            "rotate` again to finish, and then back up.",
+            code="rotation_unfinished",
+        )
+    if not row.backup and not row.retired:
+        raise ConflictError(
+            "Retiring would leave no backup of the keys that opens. Run `memory-ledger backup` "
+            "first.",
+            code="backup_needed",
+        )
+    new = roots.key_of(row.new_probe)
+    for tenant in generations.all_tenants(connection):
+        identity_of(connection, tenant, new)
+    return row
+
+
+def _destroy(rows: list[RotationRow], roots: Roots) -> bool:
+    """Safe to repeat. Whether the old root key is known to be gone."""
+    if len({row.new_probe for row in rows}) > 1:
+        raise InvalidInputError(
+            "these key stores are under different root keys: give one at a time"
+        )
+    row = rows[0]
+    holders = [file for file in roots.files if opens(Roots([file]), row.old_probe)]
+    for file in holders:
+        file.drop(partial(opens, wrapped=row.old_probe))
+    source = roots.source_of(row.new_probe)
+    if row.in_place and isinstance(source, VaultRootKey):
+        source.drop_before(row.new_probe)
+    return (row.in_place or bool(holders)) and not opens(roots, row.old_probe)
+
+
+def _describe(databases: list[Database], *, destroyed: bool) -> Rotation:
+    rows, tenants = [], 0
+    for database in databases:
+        with database.read() as connection:
+            rows.append(latest_rotation(connection))
+            tenants += len(generations.all_tenants(connection))
+    found = [row for row in rows if row]
+    result = partial(
+        Rotation,
+        generation=max(row.generation for row in found),
+        tenants=tenants,
+        old_root_destroyed=destroyed,
+    )
+    if all(row.retired for row in found):
+        step = (
+            "Destroy your own copies of the old root key: each still opens the older key backups."
+            if destroyed
+            else "The ledger could not destroy the old root key, which still opens the older key "
+            "backups. Remove it from every worker, and destroy it wherever it is kept."
+        )
+        return result(state="retired", next_step=step)
+    if all(row.backup for row in found):
+        return result(state="needs_retiring", next_step="Run `memory-ledger keys retire`.")
+    return result(
+        state="needs_backup",
+        next_step="Keep a copy of the new root key, run `memory-ledger backup`, and then "
+        "`memory-ledger keys retire`.",
+    )

@@ -1,0 +1,174 @@
+import shutil
+import threading
+from pathlib import Path
+
+import pytest
+
+from memory_ledger import (
+    IntegrityError,
+    InvalidInputError,
+    NotFoundError,
+    UnavailableError,
+    verify_receipt,
+)
+
+from ..store import cluster
+from ..store.disk import contents, copy, texts
+from .conftest import Store, refused
+
+
+def test_last_weeks_data_with_todays_keys_keeps_the_erased_erased(store):
+    for user in ("ann", "bob", "cy"):
+        store.remember(user, f"{user} likes tea")
+    store.remember("dee", "Likes jam", tenant="other")
+    with store.open() as ledger:
+        receipts = [ledger.erase(subject="cy")]
+    made = store.backup()
+    with store.open() as ledger:
+        receipts.append(ledger.erase(subject="ann"))
+    store.remember("bob", "Likes rain")
+    store.remember("eve", "Likes snow", tenant="newer")
+
+    done = store.restore(made, keys_from=made.keys)
+
+    assert not done.keys_restored
+    assert done.tenants == ("default", "newer", "other")
+    assert done.accepted["default"].erased_again == 1
+    assert "legal holds" in done.warnings[0]
+    assert (store.texts("ann"), store.texts("cy")) == ([], [])
+    assert store.texts("bob") == ["bob likes tea"]
+    assert store.texts("dee", tenant="other") == ["Likes jam"]
+    assert store.texts("eve", tenant="newer") == []
+    for tenant in done.tenants:
+        with store.open(tenant=tenant) as ledger:
+            assert ledger.verify().ok
+    with store.open() as ledger:
+        for receipt in receipts:
+            verify_receipt(receipt.to_json(), ledger.verifier_key)
+
+
+def test_restore_is_refused_on_read_until_accepted_and_can_be_undone(store):
+    store.remember("ann", "Likes tea")
+    made = store.backup()
+    store.remember("ann", "Likes jam")
+    with store.open() as running:
+        done = store.restore(made, reason=None)
+        refused(IntegrityError, "log_rolled_back", running.session("ann").remember, "Likes fog")
+    refused(IntegrityError, "log_rolled_back", store.open)
+    assert "log_rolled_back" in store.codes()
+    store.restore(made, data_from=done.replaced, reason=None)
+    assert store.texts("ann") == ["Likes tea", "Likes jam"]
+
+
+def test_backup_made_under_writers_restores_whole(store):
+    stop, written = threading.Event(), []
+    with store.open() as ledger:
+
+        def write():
+            while not stop.is_set():
+                user = f"user {len(written)}"
+                ledger.session(user).remember("Likes tea")
+                written.append(user)
+
+        ledger.session("ann").remember("Likes tea")
+        writer = threading.Thread(target=write)
+        writer.start()
+        try:
+            backups = [(["ann", *written], store.backup()) for _ in range(3)]
+        finally:
+            stop.set()
+            writer.join()
+    users, made = backups[-1]
+    fresh = store.elsewhere()
+    done = fresh.restore(made, keys_from=made.keys)
+    assert done.keys_restored
+    assert "is undone" in done.warnings[1]
+    with fresh.open() as ledger:
+        assert ledger.verify().ok
+        assert all(texts(ledger, user) == ["Likes tea"] for user in users)
+
+
+def test_embedded_backup_restores_into_postgres(local, postgres):
+    local.remember("ann", "Likes tea")
+    local.rotate()
+    made = local.backup()
+    remote = Store(postgres | {"root_key": local.place["root_key"]}, local.folder)
+    remote.restore(made, keys_from=made.keys)
+    assert remote.texts("ann") == ["Likes tea"]
+
+
+def test_pgvector_rows_survive_a_restore(local):
+    options = {"index": "pgvector", "embedder": lambda batch: [[1, len(t), 0.3] for t in batch]}
+    with cluster.new_database() as url:
+        local.place["target"] = url
+        local.remember("ann", "Likes tea", **options)
+        rows = cluster.sql(url, "SELECT * FROM vector_index")
+        local.restore(local.backup())
+        assert cluster.sql(url, "SELECT * FROM vector_index") == rows != []
+
+
+def test_backups_are_private_and_hold_no_root_key(local):
+    local.remember("ann", "Likes tea")
+    made, root = local.backup(), local.place["root_key"].read_text().strip()
+    for folder in map(Path, (made.data, made.keys)):
+        everything = b"".join(contents(folder).values())
+        assert root.encode() not in everything
+        assert bytes.fromhex(root) not in everything
+        assert not any(path.stat().st_mode & 0o077 for path in (folder, *folder.iterdir()))
+
+
+@pytest.mark.parametrize(
+    ("data_to", "keys_to"),
+    [
+        ("a", "a"),
+        ("a", "a/k"),
+        ("a", "link"),
+        ("keys/b", "b"),
+        ("a", "memory/data/k"),
+        ("a", "root"),
+    ],
+)
+def test_places_that_would_outlive_erasure_are_refused(local, tmp_path, data_to, keys_to):
+    local.remember("ann", "Likes tea")
+    (tmp_path / "link").symlink_to(tmp_path / "a")
+    homes = {"data_to": tmp_path / data_to, "keys_to": tmp_path / keys_to}
+    refused(InvalidInputError, "backups_together", local.backup, **homes)
+    assert not (tmp_path / "a").exists()
+
+
+def test_unfit_backup_changes_nothing(local, tmp_path):
+    local.remember("ann", "Likes tea")
+    stale_keys = copy(tmp_path / "keys", tmp_path / "stale-keys")
+    local.remember("ann", "Likes jam")
+    made, stranger = local.backup(), local.elsewhere()
+    stranger.remember("zed", "Likes fog")
+
+    refused(InvalidInputError, "wrong_backup", local.restore, stranger.backup())
+    refused(InvalidInputError, "wrong_backup", local.restore, made, data_from=made.keys)
+    refused(NotFoundError, "no_backup", local.restore, made, data_from=tmp_path)
+    refused(UnavailableError, "keys_missing", local.restore, made, keys=stale_keys)
+    refused(UnavailableError, "keys_missing", local.restore, made, keys=tmp_path / "none")
+    with Path(made.data, "rows.db").open("r+b") as file:
+        file.truncate(8192)
+    refused(IntegrityError, "bad_backup", local.restore, made)
+    assert local.texts("ann") == ["Likes tea", "Likes jam"]
+
+
+def test_tenant_in_another_data_store_is_left_alone(local, tmp_path):
+    local.remember("ann", "Likes tea")
+    apart = {"target": tmp_path / "apart", "tenant": "apart"}
+    local.remember("bob", "Likes jam", **apart)
+    made = local.backup()
+    assert local.restore(made).tenants == ("default",)
+    refused(InvalidInputError, "wrong_backup", local.restore, made, target=apart["target"])
+    assert local.texts("bob", **apart) == ["Likes jam"]
+
+
+def test_unreadable_data_store_is_restored_once_moved_aside(local, tmp_path):
+    local.remember("ann", "Likes tea")
+    made = local.backup()
+    (tmp_path / "memory/data/ledger.db").write_bytes(b"not a database " * 500)
+    assert "aside" in str(refused(IntegrityError, "damaged_store", local.restore, made))
+    shutil.move(tmp_path / "memory/data", tmp_path / "damaged")
+    local.restore(made)
+    assert local.texts("ann") == ["Likes tea"]
