@@ -39,7 +39,7 @@ if TYPE_CHECKING:
         UnavailableError,
     )
     from .evidence.bundle import BundleReport, verify_bundle
-    from .evidence.disclosure import Disclosure, verify_disclosure
+    from .evidence.disclosure import DisclosedRecord, Disclosure, verify_disclosure
     from .evidence.verbs import Evidence
     from .evidence.witnesses import Witness, Witnesses
     from .extras import needs_extra
@@ -108,6 +108,7 @@ __all__ = [
     "Decision",
     "DecisionStatus",
     "DeniedError",
+    "DisclosedRecord",
     "Disclosure",
     "ErasurePreview",
     "Evidence",
@@ -243,7 +244,7 @@ _MODULES = {
         "UnavailableError",
     ),
     "evidence.bundle": ("BundleReport", "verify_bundle"),
-    "evidence.disclosure": ("Disclosure", "verify_disclosure"),
+    "evidence.disclosure": ("DisclosedRecord", "Disclosure", "verify_disclosure"),
     "evidence.verbs": ("Evidence",),
     "evidence.witnesses": ("Witness", "Witnesses"),
     "extras": ("needs_extra",),

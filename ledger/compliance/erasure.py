@@ -31,14 +31,14 @@ def parse_ground(reason: object, reference: object) -> Ground:
 
 def commit_erasure(
     tenant: Tenant, principal: Principal, decide: Callable[[Plan], int | None]
-) -> Receipt | None:
-    """`decide` gives the index of the `erase` entry, or None if there is nothing to do."""
+) -> int | None:
+    """`decide` gives the index of the `erase` entry, or None if there is nothing to do. Once this
+    returns it, the keys are gone and the receipt is in the log."""
     flush_reads(tenant)
     index = commit(tenant, principal, ERASE, decide, anchored=True)
-    if index is None:
-        return None
-    commit(tenant, principal, "", lambda plan: None)
-    return receipt_after(tenant, index)
+    if index is not None:
+        commit(tenant, principal, "", lambda plan: None)
+    return index
 
 
 def erase(
@@ -57,9 +57,9 @@ def erase(
                 "The selection has changed since that preview. Nothing was erased: preview again.",
                 code="selection_changed",
             )
-        people = {person for belief in selection.beliefs for person in belief.content.people}
-        whose = {selection.pseudonym} if selector.subject else people
-        request = find_open(plan, ground.reference, [RequestKind.ERASURE], whose)
+        # One memory is only a part of what a person asked for, so the officer closes that.
+        kinds = [RequestKind.ERASURE] if selector.subject else []
+        request = find_open(plan, ground.reference, kinds, selection.pseudonym)
         order = Order.of(plan, principal, "subject" if selector.subject else "memory", ground)
         order.pseudonym, order.request = selection.pseudonym, request.id if request else None
         return carry_out(tenant, plan, order, judgement)
@@ -86,9 +86,9 @@ def erase(
     # Loading and decrypting first keeps the commit lock short.
     with tenant.reading() as view, contextlib.suppress(NotFoundError):
         select(view, selector)
-    receipt = commit_erasure(tenant, principal, decide_once)
-    assert receipt is not None
-    return receipt
+    index = commit_erasure(tenant, principal, decide_once)
+    assert index is not None
+    return receipt_after(tenant, index)
 
 
 def erase_many(

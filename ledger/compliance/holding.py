@@ -4,6 +4,7 @@ from contextlib import suppress
 from functools import partial
 
 from ..access.rights import Right, has_right
+from ..beliefs.record import Record
 from ..beliefs.states import Belief
 from ..commit import commit
 from ..errors import DeniedError, NotFoundError, UnavailableError
@@ -20,6 +21,7 @@ from .destruction import ERASE
 from .erasure import commit_erasure
 from .ordering import AWAITED, carry_out, rejudge
 from .receipt import Receipt
+from .receipts import receipt_after
 from .results import Hold
 
 _HOLDS = "holds"
@@ -68,31 +70,42 @@ def release(tenant: Tenant, principal: Principal, id: str) -> list[Receipt]:
             if notice.standing is State.ACTIVE:
                 notices.end(plan, notice)
                 plan.enlist(_HOLDS, id, CLEARED)
-                waiting = [move.other for move in notice.moves if move.action == AWAITED]
-                for deferral in plan.beliefs(plan.follow(waiting)):
+                for deferral in plan.beliefs(_awaited(plan, notice.record)):
                     plan.enlist(_DUE, deferral.id)
 
     commit(tenant, principal, "release", decide, anchored=True)
-    return list(iter(partial(finish_next, tenant, principal), None))
+    _finish_all(tenant, principal)
+    # From the log, since an earlier attempt or another process may have done some of them.
+    with tenant.reading() as view:
+        [notice] = view.follow([id])
+        released = next(move.entry for move in notice.moves if move.action == State.REVOKED)
+        ends = [deferral.moves[-1] for deferral in _awaited(view, notice)]
+    finished = {end.entry for end in ends if end.action == State.ERASED and end.entry > released}
+    return [receipt_after(tenant, index) for index in sorted(finished)]
+
+
+def _awaited(view: View, notice: Record) -> list[Record]:
+    return view.follow([move.other for move in notice.moves if move.action == AWAITED])
 
 
 def has_due_erasures(view: View) -> bool:
     return bool(_due(view))
 
 
-def finish_next(tenant: Tenant, principal: Principal) -> Receipt | None:
+def finish_next(tenant: Tenant, plan: Plan) -> int | None:
     """Goes on with one erasure whose hold has been released."""
+    for deferral in _due(plan):
+        # It was allowed when it was asked for, so the ledger itself now asks what may go.
+        order, judgement = rejudge(tenant, plan, deferral, DEFAULT_PRINCIPAL)
+        plan.enlist(_DUE, deferral.id, CLEARED)
+        plan.move(deferral.record, State.ERASED)
+        return carry_out(tenant, plan, order, judgement)
+    return None
 
-    def decide(plan: Plan) -> int | None:
-        for deferral in _due(plan):
-            # It was allowed when it was asked for, so the ledger itself now asks what may go.
-            order, judgement = rejudge(tenant, plan, deferral, DEFAULT_PRINCIPAL)
-            plan.enlist(_DUE, deferral.id, CLEARED)
-            plan.move(deferral.record, State.ERASED)
-            return carry_out(tenant, plan, order, judgement)
-        return None
 
-    return commit_erasure(tenant, principal, decide)
+def _finish_all(tenant: Tenant, principal: Principal) -> None:
+    while commit_erasure(tenant, principal, partial(finish_next, tenant)) is not None:
+        pass
 
 
 def finish_pending(tenant: Tenant) -> None:
@@ -102,8 +115,7 @@ def finish_pending(tenant: Tenant) -> None:
         if view.tip.operation != ERASE and not has_due_erasures(view):
             return
     with suppress(DeniedError, UnavailableError):
-        while finish_next(tenant, DEFAULT_PRINCIPAL):
-            pass
+        _finish_all(tenant, DEFAULT_PRINCIPAL)
 
 
 def _due(view: View) -> list[Belief]:

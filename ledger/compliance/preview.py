@@ -10,6 +10,7 @@ from ..audit.reads import flush_reads, note_reads, readers_of
 from ..beliefs.record import MEMORY_KINDS
 from ..beliefs.states import Belief
 from ..beliefs.trust import may_read
+from ..errors import InvalidInputError
 from ..model import Memory
 from ..principal import Principal, acts_for, require_user
 from ..recall.memories import to_memories
@@ -91,7 +92,9 @@ def _mentions(
 
 def _whole_name(name: str) -> str:
     """ "Ann" is not in "planning". Chinese has no such edges, and a space in a name may be any."""
-    words = fold(name).split() or [name]
+    words = fold(name).split()
+    if not words:
+        raise InvalidInputError("names holds one that is only white space")
     start = f"(?<!{_LETTER})" if re.match(_LETTER, words[0][0]) else ""
     end = f"(?!{_LETTER})" if re.match(_LETTER, words[-1][-1]) else ""
     return start + r"[\s_.-]*".join(map(re.escape, words)) + end

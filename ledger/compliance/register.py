@@ -98,14 +98,14 @@ def find_open(
     view: View,
     reference: str | None,
     kinds: Collection[RequestKind],
-    people: Collection[str | None],
+    person: str | None,
 ) -> Belief | None:
-    """The open request under a reference, if it is of one of the kinds and by one of the people."""
+    """The open request under a reference, if it is of one of the kinds and by that pseudonym."""
     for request in view.versions(_CHAIN, reference) if reference else ():
         content = request.content
         if content.data["kind"] in kinds and not request.find(COMPLETED):
-            # Its subject may have been erased meanwhile, which leaves nobody to compare.
-            if content.writer in people or view.key_of(content.writer) is None:
+            # Its subject may have been erased meanwhile, and then the ledger knows no such person.
+            if content.writer == person or not (person or view.key_of(content.writer)):
                 return request
             raise ConflictError(
                 "That reference is another person's open request. Nothing was done: check the "
@@ -118,7 +118,7 @@ def find_open(
 def fulfil(
     plan: Plan, reference: str | None, kinds: Collection[RequestKind], person: str | None
 ) -> None:
-    if request := find_open(plan, reference, kinds, [person]):
+    if request := find_open(plan, reference, kinds, person):
         plan.mark(request.record, COMPLETED, FULFILLED, at=plan.now)
 
 

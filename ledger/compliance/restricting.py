@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ..access.rights import Right, has_right
+from ..actions.progress import DECISION
 from ..beliefs.record import MEMORY_KINDS
 from ..beliefs.states import PAUSED, RESTRICTED, RESUMED, Belief
 from ..commit import commit
@@ -45,7 +46,7 @@ def restrict(
         fulfil(plan, reference, [RequestKind.RESTRICTION], person)
         if not in_force(plan, [person], RESTRICTION):
             notice = notices.post(plan, person, subject, RESTRICTION, reason)
-            for belief in _memories(plan, subject):
+            for belief in _records(plan, subject):
                 plan.mark(belief.record, PAUSED, RESTRICTED, notice.id)
 
     return _commit(tenant, principal, "restrict", subject, change)
@@ -55,7 +56,7 @@ def resume(tenant: Tenant, principal: Principal, subject: str) -> Standing:
     def change(plan: Plan, person: str) -> None:
         for notice in in_force(plan, [person], RESTRICTION):
             notices.end(plan, notice)
-            for belief in _memories(plan, subject):
+            for belief in _records(plan, subject):
                 if notice.id in belief.paused_by:
                     plan.mark(belief.record, RESUMED, other=notice.id)
 
@@ -92,9 +93,9 @@ def set_consent(
     return _commit(tenant, principal, "consent", subject, change, makes_known=not given)
 
 
-def _memories(plan: Plan, subject: str) -> list[Belief]:
+def _records(plan: Plan, subject: str) -> list[Belief]:
     beliefs = select(plan, Selector(subject, None, False)).beliefs
-    return [belief for belief in beliefs if belief.content.kind in MEMORY_KINDS]
+    return [belief for belief in beliefs if belief.content.kind in (*MEMORY_KINDS, DECISION)]
 
 
 def _commit(

@@ -37,6 +37,7 @@ class Recipient:
     """The keyed hash by which the log and the receipts name it."""
     name: str | None
     memories: int
+    """How many memories and decisions it read."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

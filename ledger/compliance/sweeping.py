@@ -1,6 +1,6 @@
 """Destroys what has expired, one bounded batch at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from .. import inputs
@@ -8,16 +8,18 @@ from ..actions.grounding import keep_grounding
 from ..beliefs.states import Belief
 from ..model import State
 from ..principal import DEFAULT_PRINCIPAL, Principal, require_user
+from ..service.idempotency import once
 from ..state.chain import ATTACHED
 from ..state.plan import Plan
 from ..state.view import View
 from ..store.expiries import ExpiryRows
 from ..tenant import Tenant
 from .erasure import commit_erasure
-from .holding import finish_next, has_due_erasures
+from .holding import finish_next
 from .judging import ATTACHMENTS, Judgement, Keeping, Question, judge
 from .ordering import DEFERRAL, EXPIRY, Ground, Order, carry_out, rejudge
 from .receipt import Receipt
+from .receipts import receipt_after
 
 _GROUND = Ground("retention", None)
 
@@ -31,16 +33,26 @@ def sweep(tenant: Tenant, principal: Principal, limit: int) -> Receipt | None:
         # The search holds no lock, so what it chose is judged again under it.
         with tenant.reading() as view:
             judge(view, tenant.rulebooks.in_force(view), question, [])
-            if has_due_erasures(view):
-                step = partial(finish_next, tenant, principal)
-            else:
-                batch, passed_over = _choose(tenant, Plan(view), question, limit)
-                if not batch:
-                    return None
-                decide = partial(_destroy, tenant, question, batch, passed_over)
-                step = partial(commit_erasure, tenant, principal, decide)
-        if receipt := step():
-            return receipt
+            batch, passed_over = _choose(tenant, Plan(view), question, limit)
+        decide = partial(_destroy, tenant, question, batch, passed_over)
+        index = commit_erasure(tenant, principal, partial(_once, principal, decide))
+        if index is not None or not batch:
+            return None if index is None else receipt_after(tenant, index)
+
+
+def _once(principal: Principal, decide: Callable[[Plan], int | None], plan: Plan) -> int | None:
+    def note(index: int | None) -> list[str] | None:
+        return None if index is None else [str(index)]
+
+    return once(
+        plan,
+        principal,
+        "sweep",
+        lambda: decide(plan),
+        note,
+        lambda ids: int(ids[0]),
+        fingerprint="",
+    )
 
 
 def _choose(
@@ -78,6 +90,8 @@ def _is_ripe(tenant: Tenant, plan: Plan, deferral: Belief) -> bool:
 def _destroy(
     tenant: Tenant, question: Question, ids: list[str], passed_over: list[Keeping], plan: Plan
 ) -> int | None:
+    if (index := finish_next(tenant, plan)) is not None:
+        return index
     expired = _expired(plan, ids)
     if expired and expired[0].content.kind == DEFERRAL:
         order, judgement = rejudge(tenant, plan, expired[0], DEFAULT_PRINCIPAL)

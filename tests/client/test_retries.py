@@ -2,6 +2,7 @@
 
 import traceback
 from collections import Counter
+from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import pytest
@@ -126,3 +127,14 @@ def test_callers_own_error_survives_a_failed_abort(remote, proxy, pauses):
     with pytest.raises(KeyError), tx:
         raise KeyError
     assert pauses == []
+
+
+def test_lost_answer_to_a_release_or_a_sweep_still_gives_its_receipt(remote, proxy):
+    past = datetime(2020, 1, 1, tzinfo=UTC)
+    remote.session("ann").remember("Likes tea")
+    remote.session("bob").remember("Likes rain", expires_at=past)
+    hold = remote.hold(subject="ann", reason="Case 7")
+    remote.erase(subject="ann")
+    proxy.drop_first_attempts = True
+    assert [receipt.erased for receipt in remote.release(hold.id)] == [1]
+    assert remote.sweep().erased == 1

@@ -48,7 +48,7 @@ def test_held_records_are_restricted_and_release_finishes_the_erasure(ledger, al
     assert verify_receipt(last.to_json(), ledger.verifier_key) == last
     assert paths_serving(ledger.session("alice"), before) == set()
     assert served(ledger, "bob", bobs) == EVERY_PATH
-    assert ledger.release(hold.id) == []
+    assert ledger.release(hold.id) == [last]
     assert ledger.verify().ok
 
 
@@ -159,6 +159,16 @@ def test_restriction_covers_present_and_future_memories_until_it_is_lifted(ledge
         assert served(ledger, user, memory) == EVERY_PATH
     assert state(alice, paused) == "restricted"
     assert alice.authorize("visit", {"city": "Oslo"}).allowed
+
+
+def test_restriction_covers_the_gates_earlier_decisions(ledger):
+    chat = ledger.session("alice", principal=AGENT)
+    decision = chat.authorize("ping", {"note": "private"})
+    ledger.restrict(subject="alice")
+    with pytest.raises(NotFoundError):
+        chat.decision(decision.id)
+    ledger.resume(subject="alice")
+    assert chat.decision(decision.id) == decision
 
 
 def test_lifting_one_restriction_leaves_anothers(ledger, alice):

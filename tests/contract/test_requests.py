@@ -224,3 +224,14 @@ def test_wrong_person_is_not_erased_under_anothers_reference(ledger, bob):
     with pytest.raises(ConflictError, match="another person"):
         ledger.erase(subject="bob", reference="R1")
     assert bob.get(kept.id) == kept
+
+
+def test_request_stays_open_after_one_memory_or_another_persons_export(ledger, alice, bob):
+    bob.remember("Likes rain")
+    ledger.open_request(kind="erasure", subject="alice", reference="R1")
+    ledger.open_request(kind="access", subject="alice", reference="R2")
+    ledger.erase(memory=alice.remember("Likes tea").id, reference="R1")
+    ledger.erase(subject="alice")
+    with pytest.raises(ConflictError, match="another person"):
+        ledger.export(subject="bob", reference="R2")
+    assert len(ledger.requests(open_only=True)) == 2

@@ -19,6 +19,9 @@ def test_each_example_fits_its_request(operation):
 
 
 def test_schemathesis_finds_no_server_error_and_no_untrue_schema(tmp_path):
+    # Fed its own responses, the fuzzer would revoke the key that it calls with.
+    settings = "phases.fuzzing.extra-data-sources.responses = false"
+    (tmp_path / "schemathesis.toml").write_text(settings)
     with running(tmp_path) as service:
         command = [
             *(sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()"),
