@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, suppress
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -26,7 +26,7 @@ from memory_ledger import (
 
 from . import bodies, logs, openapi
 from .admission import Admission
-from .config import Clock, Config, opener, tenant_names
+from .config import Clock, Config, opener, tenant_listers
 from .ledgers import Ledgers
 from .metrics import MEDIA_TYPE, Metrics
 from .observing import Observer
@@ -49,7 +49,7 @@ def create_app(config: Config, *, clock: Clock | None = None) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         tidying = asyncio.create_task(ledgers.keep_tidy())
-        sweeping = asyncio.create_task(ledgers.keep_swept(partial(tenant_names, config)))
+        sweeping = asyncio.create_task(ledgers.keep_swept(tenant_listers(config)))
         logs.note("started")
         try:
             yield

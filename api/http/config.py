@@ -211,13 +211,12 @@ def opener(config: Config, clock: Clock | None) -> Callable[[str], Ledger]:
     return lambda tenant: open_ledger(tenant=tenant)
 
 
-def tenant_names(config: Config) -> list[str]:
-    """Every tenant of every store, whether or not it has been called."""
-    names: set[str] = set()
-    for target, keys in store_pairs(config):
-        with suppress(NotFoundError):
-            names.update(list_tenants(target, keys=keys, root_key=config.root_key))
-    return sorted(names)
+def tenant_listers(config: Config) -> list[Callable[[], list[str]]]:
+    """For each store, a function that names its tenants, whether or not they have been called."""
+    return [
+        partial(list_tenants, target, keys=keys, root_key=config.root_key)
+        for target, keys in store_pairs(config)
+    ]
 
 
 def stores_of(config: Config, tenant: str) -> tuple[str, str | None]:

@@ -3,14 +3,14 @@
 import asyncio
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
-from memory_ledger import Ledger
+from memory_ledger import Ledger, NotFoundError
 
 from . import logs
 from .config import Limits
@@ -92,19 +92,22 @@ class Ledgers:
         except Exception as error:
             logs.failure("tidy_failed", error, tenant=tenant)
 
-    async def keep_swept(self, tenant_names: Callable[[], list[str]]) -> None:
+    async def keep_swept(self, listers: Sequence[Callable[[], list[str]]]) -> None:
         """The first sweep comes soon, or a server that is often restarted would never make one."""
         period = self._limits.sweep_seconds
         pause = min(period, _FIRST_SWEEP_SECONDS)
         while period:
             await asyncio.sleep(pause)
             pause = period
-            try:
-                tenants = await asyncio.to_thread(tenant_names)
-            except Exception as error:
-                logs.failure("sweep_failed", error, code=getattr(error, "code", None))
-                continue
-            for tenant in tenants:
+            tenants: set[str] = set()
+            for list_tenants in listers:
+                try:
+                    tenants.update(await asyncio.to_thread(list_tenants))
+                except NotFoundError:
+                    continue
+                except Exception as error:
+                    logs.failure("sweep_failed", error, code=getattr(error, "code", None))
+            for tenant in sorted(tenants):
                 await self._sweep(tenant)
 
     async def _sweep(self, tenant: str) -> None:

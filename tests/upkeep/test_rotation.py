@@ -13,6 +13,7 @@ from memory_ledger import (
     InvalidInputError,
     NotFoundError,
     UnavailableError,
+    grants,
     migrate,
     verify_receipt,
 )
@@ -22,8 +23,9 @@ from memory_ledger.keys.root import parse_roots
 from memory_ledger.store.postgres import PostgresDatabase
 from memory_ledger.store.sqlite import SqliteDatabase
 
+from ..store import cluster
 from ..store.disk import fork, sql, texts, wait
-from .conftest import refused
+from .conftest import Store, refused
 
 
 @pytest.fixture(autouse=True)
@@ -183,6 +185,8 @@ def die_at(step):
 
 
 def test_kill_at_each_step_loses_nothing_and_the_next_start_finishes(store, monkeypatch):
+    if isinstance(store.place["target"], str) and not os.environ.get("MEMORY_LEDGER_TEST_FULL"):
+        pytest.skip("slow on PostgreSQL: run `make test-full`")
     monkeypatch.setattr(generations, "BATCH", 10)
     tenants = ("default", "other")
     for tenant in tenants:
@@ -292,3 +296,29 @@ def test_keys_move_only_after_retirement_and_an_open_handle_says_moved(local, po
     local.backup()
     local.retire()
     assert local.texts("ann") == ["Likes tea"]
+
+
+def test_restricted_role_rotates_and_backs_up_but_cannot_restore(postgres, local):
+    owner = Store(postgres | {"root_key": local.place["root_key"]}, local.folder)
+    owner.remember("ann", "Likes tea")
+    role, urls = (
+        f"worker_{os.urandom(4).hex()}",
+        {"data": postgres["target"], "keys": postgres["keys"]},
+    )
+    cluster.sql(urls["data"], f"CREATE ROLE {role}")
+    try:
+        for name, url in urls.items():
+            cluster.sql(url, grants(name, role=role))
+        data, keys = (
+            f"{url}{'&' if '?' in url else '?'}options=-crole%3D{role}" for url in urls.values()
+        )
+        worker = Store(owner.place | {"target": data, "keys": keys}, local.folder)
+        worker.rotate()
+        made = worker.backup()
+        assert worker.retire().old_root_destroyed
+        refused(UnavailableError, "missing_privilege", worker.restore, made)
+        assert worker.texts("ann") == ["Likes tea"]
+    finally:
+        for url in urls.values():
+            cluster.sql(url, f"DROP OWNED BY {role}")
+        cluster.sql(urls["data"], f"DROP ROLE {role}")

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -33,6 +34,7 @@ def server(tmp_path_factory):
             session.trust_env = False
             client = hvac.Client(f"http://{address}", token, session=session)
             client.sys.enable_secrets_engine("transit")
+            client.unseal_key = re.search(r"Unseal Key: (\S+)", (home / "log").read_text())[1]
             yield client
         finally:
             process.terminate()
@@ -89,6 +91,20 @@ def test_root_key_moves_from_a_file_to_vault_and_back(local, key):
     local.backup()
     assert not local.retire(root_key=both).old_root_destroyed
     assert local.texts("bob") == ["Likes jam"]
+
+
+def test_sealed_vault_stops_opening_but_not_an_open_ledger(local, key, server):
+    with local.open(root_key=f"vault:{key}") as running:
+        server.sys.seal()
+        try:
+            error = refused(
+                UnavailableError, "vault_unavailable", local.open, root_key=f"vault:{key}"
+            )
+            assert "sealed" in str(error)
+            running.session("ann").remember("Likes tea")
+            assert texts(running, "ann") == ["Likes tea"]
+        finally:
+            server.sys.submit_unseal_key(server.unseal_key)
 
 
 def test_each_fault_has_its_own_error(key, server, tmp_path):
