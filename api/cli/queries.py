@@ -256,7 +256,8 @@ def revoke(
     as_json: Json = False,
 ) -> None:
     """Revoke all that a source or a principal wrote. Without --expect or --yes, only preview."""
-    origin = _period(since, until) | {"source": source, "by": by, "poisoned": poisoned}
+    origin: dict[str, Any] = {"source": source, "by": by, "poisoned": poisoned}
+    origin |= _period(since, until)
     with open_ledger(context) as ledger:
         if expect is None and not yes:
             found = _whole(partial(ledger.audit.preview_revoke, **origin))

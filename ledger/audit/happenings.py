@@ -83,9 +83,11 @@ def log_terms(happening: Happening) -> list[str]:
 
 def content_terms(naming: Key, happening: Happening, content: Content) -> list[str]:
     """These go when the record is erased."""
+    if content.kind not in MEMORY_KINDS and content.kind != _DECISION:
+        return []
     terms = [term("subject", pseudonym) for pseudonym in sorted(set(content.subjects.values()))]
     if content.kind == _DECISION:
         terms.append(hidden_term(naming, "action", content.data["request"]["action"]))
-    elif content.kind in MEMORY_KINDS and happening.what == WRITTEN:
+    elif happening.what == WRITTEN:
         terms.append(hidden_term(naming, "source", content.source))
     return terms

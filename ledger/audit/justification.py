@@ -48,7 +48,8 @@ def justify(sight: Sight, id: str) -> Justification:
 
 def _ancestry(sight: Sight, ids: Iterable[str], before: int) -> list[Belief]:
     """These, and what they had come from or been reaffirmed by before that entry."""
-    level, found = list(dict.fromkeys(ids)), []
+    level = list(dict.fromkeys(ids))
+    found: list[Belief] = []
     met = set(level)
     while level:
         beliefs = sight.view.beliefs(sight.view.follow(level))
