@@ -21,9 +21,8 @@ def scene(open_ledger, store):
     ann = ledger.session("ann")
     bobs = ledger.session("bob").remember("Bob lives in Rome", key="home", source="user")
     old = ann.remember("Lives in Oslo", key="home", source="user")
-    assert running.session("ann").lookup("home").id == old.id
-    # This logs the read, which closing could not do once the store is damaged.
-    assert running.audit.reads(old.id).items
+    # This caches Ann's scope, and leaves no read to be logged in a damaged store on closing.
+    assert running.session("ann").lookup("work") is None
     earlier = dump(store)
     ann.revoke(old.id, reason="wrong")
     new = ann.remember("Lives in Bern", key="home", source="user", metadata={"checked": True})

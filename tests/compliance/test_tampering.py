@@ -12,7 +12,7 @@ from ..store.disk import DATA, copy, sql
 
 TARGET = 3
 """The entry that adds the second of Ann's three memories."""
-LAST_OF_ANN, ERASURE, SIZE = 4, 6, 9
+LAST_OF_ANN, ERASURE, SIZE = 4, 6, 10
 ITS_CHANGE = f"FROM changes WHERE entry = {TARGET}"
 ROW = {
     "entries": f"entry = {TARGET}",
@@ -43,8 +43,9 @@ def original(tmp_path_factory):
             ledger.session(user).remember(f"Likes {text}")
         ledger.session("eve").remember("Likes plums")
         ledger.erase(subject="eve")
-        ledger.session("bob").remember("Likes pears")
         assert len(ledger.session("ann", id="chat").search("likes")) == 3
+        assert len(ledger.audit.events(what="read").items) == 3
+        ledger.session("bob").remember("Likes pears")
         assert (ledger.size, ledger.verify().problems) == (SIZE, ())
     return folder
 
