@@ -121,6 +121,7 @@ def test_principal_is_held_to_its_users_groups_sources_and_roles(ledger, alice):
     bot = Principal("bot", users=["alice"], groups=["g"])
     memory = alice.remember("Likes tea")
     assert ledger.session("alice", group="g", principal=bot).get(memory.id) == memory
+    assert len(ledger.audit.reads(memory.id).items) == 1
     size = ledger.size
     for call in (
         lambda: ledger.session("bob", principal=bot),
