@@ -11,10 +11,10 @@ VAULT := $(VAULT_PREFIX)/bin/vault
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/$(OPA_PREFIX)/bin:$(CURDIR)/$(VAULT_PREFIX)/bin:$(PATH)
 
 .PHONY: help venv demo test test-full model-check model-walk lint opa policy policy-check install-check pins clean
-.PHONY: services services-stop opa-path vault restart-load pgvector-recall
+.PHONY: services services-stop opa-path vault restart-load pgvector-recall erasure-scaling
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
 
 demo: venv ## Run the demo
 	@$(BIN)/memory-ledger demo
@@ -42,6 +42,9 @@ restart-load: venv ## 10,000 operations from 32 clients on 4 workers, while Post
 
 pgvector-recall: venv ## Recall of the pgvector index on 100,000 memories; ARGS is an empty database's URL
 	$(BIN)/python -m benchmarks.pgvector_recall $(ARGS)
+
+erasure-scaling: venv ## Erase 10,000 memories from ledgers of 100,000 and 1,000,000
+	$(BIN)/python -m benchmarks.erasure $(ARGS)
 
 lint: venv ## Check style, formatting and types
 	$(BIN)/ruff check

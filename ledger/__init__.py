@@ -14,7 +14,15 @@ if TYPE_CHECKING:
     from .api.client import RemoteLedger, RemoteSession, RemoteTransaction, connect
     from .arguments import check_arguments
     from .audit.queries import Audit
-    from .audit.results import AuditEvent, AuditMemory, AuditPage, AuditRead, Impact, Justification
+    from .audit.results import (
+        ArgumentTrace,
+        AuditEvent,
+        AuditMemory,
+        AuditPage,
+        AuditRead,
+        Impact,
+        Justification,
+    )
     from .authoring import CheckedPolicy, check_policy, init_policy
     from .compliance.receipt import Receipt, verify_receipt
     from .compliance.results import (
@@ -85,11 +93,13 @@ if TYPE_CHECKING:
     from .transaction import Transaction
     from .upkeep.backups import backup, restore
     from .upkeep.doctor import doctor
-    from .upkeep.results import Backup, Finding, Rotation
+    from .upkeep.results import Backup, Finding, Restoration, Rotation
     from .upkeep.rotation import retire_root_key, rotate_root_key
+    from .upkeep.stores import list_tenants
 
 __all__ = [
     "ActionDeniedError",
+    "ArgumentTrace",
     "AsyncLedger",
     "AsyncSession",
     "AsyncTransaction",
@@ -150,6 +160,7 @@ __all__ = [
     "Replay",
     "Report",
     "RequestKind",
+    "Restoration",
     "Restore",
     "RootKey",
     "Rotation",
@@ -181,6 +192,7 @@ __all__ = [
     "guard",
     "idempotency_key",
     "init_policy",
+    "list_tenants",
     "migrate",
     "needs_extra",
     "public_key_of",
@@ -213,6 +225,7 @@ _MODULES = {
     "arguments": ("check_arguments",),
     "audit.queries": ("Audit",),
     "audit.results": (
+        "ArgumentTrace",
         "AuditEvent",
         "AuditMemory",
         "AuditPage",
@@ -290,8 +303,9 @@ _MODULES = {
     "transaction": ("Transaction",),
     "upkeep.backups": ("backup", "restore"),
     "upkeep.doctor": ("doctor",),
-    "upkeep.results": ("Backup", "Finding", "Rotation"),
+    "upkeep.results": ("Backup", "Finding", "Restoration", "Rotation"),
     "upkeep.rotation": ("retire_root_key", "rotate_root_key"),
+    "upkeep.stores": ("list_tenants",),
 }
 
 if not TYPE_CHECKING:

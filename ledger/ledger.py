@@ -21,7 +21,7 @@ from .errors import InvalidInputError
 from .evidence.verbs import Evidence
 from .evidence.witnesses import Witnesses, parse_witnesses
 from .ingest import importing
-from .keys.root import RootKey
+from .keys.root import RootKeys
 from .opa import OpaServer
 from .opening import open_tenant
 from .presence import Presence
@@ -60,7 +60,7 @@ class Ledger(PrivacyVerbs):
         target: _Path | Mapping[str, _Path],
         *,
         keys: _Path | Mapping[str, _Path] | None = None,
-        root_key: _Path | bytes | RootKey | None = None,
+        root_key: RootKeys | None = None,
         tenant: str = "default",
         embedder: Embedder | None = None,
         index: Literal["sealed", "pgvector"] = "sealed",

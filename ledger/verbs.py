@@ -21,6 +21,7 @@ from .recall.search import search
 from .recall.where import parse_where
 from .results import Explanation, Page
 from .vectors.filling import embed_query
+from .writes.consent import may_embed
 from .writes.draft import Draft, parse_draft, parse_rule
 
 _PAGE, _MAX_PAGE = 256, 1000
@@ -40,7 +41,11 @@ class MemoryVerbs(ABC):
 
     def _submit(self, draft: Draft) -> Memory:
         require_right(self._presence.caller.principal, Right.WRITE)
-        [vector] = self._presence.tenant.vectors.embed([draft.text])
+        tenant, vector = self._presence.tenant, None
+        if tenant.vectors.has_embedder:
+            with tenant.reading() as view:
+                is_free = may_embed(view, self._presence.caller.user, draft)
+            vector = tenant.vectors.embed([draft.text])[0] if is_free else None
         return self._write(draft if vector is None else replace(draft, vector=vector))
 
     def record(

@@ -75,7 +75,7 @@ def _locate(
         str | None, option("--keys", "PLACE", "The key store's folder or URL, if kept apart.")
     ] = None,
     root_key: Annotated[
-        str | None, option("--root-key", "FILE", "The root key, if not in the key store's folder.")
+        str | None, option("--root-key", "KEY", "The root key: a file, env:NAME or vault:KEY.")
     ] = None,
     tenant: Annotated[str, option("--tenant", "NAME", "Whose log and keys to use.")] = "default",
     policy: Annotated[

@@ -29,13 +29,13 @@ def _console(aside: bool) -> Console:
     return Console(stderr=aside, markup=False, emoji=False, highlight=False)
 
 
-def _visible(text: str) -> str:
+def visible(text: str) -> str:
     return _UNSAFE_IN_TEXT.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def _styled(parts: Iterable[Part]) -> Text:
     pairs = ((part, "") if isinstance(part, str) else part for part in parts)
-    return Text.assemble(*((_visible(text), style) for text, style in pairs))
+    return Text.assemble(*((visible(text), style) for text, style in pairs))
 
 
 def say(*parts: Part, aside: bool = False) -> None:
@@ -80,21 +80,21 @@ def moment(time: datetime) -> str:
     return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S}Z"
 
 
-def _to_json(value: object, encoding: str | None, indent: int | None = None) -> str:
+def to_json(value: object, encoding: str | None, indent: int | None = None) -> str:
     is_unicode = (encoding or "").lower().replace("-", "") == "utf8"
     text = json.dumps(msgspec.to_builtins(value), ensure_ascii=not is_unicode, indent=indent)
     return _UNSAFE_IN_JSON.sub(lambda found: json.dumps(found[0])[1:-1], text)
 
 
 def print_json(value: object) -> None:
-    print(_to_json(value, sys.stdout.encoding, indent=2))
+    print(to_json(value, sys.stdout.encoding, indent=2))
 
 
 def print_json_array(values: Iterable[object]) -> None:
     """Streams one element a line. A failure midway leaves the array open, so it cannot parse."""
     separator = "[\n"
     for value in values:
-        sys.stdout.write(f"{separator}  {_to_json(value, sys.stdout.encoding)}")
+        sys.stdout.write(f"{separator}  {to_json(value, sys.stdout.encoding)}")
         separator = ",\n"
     print("[]" if separator == "[\n" else "\n]")
 
@@ -102,7 +102,7 @@ def print_json_array(values: Iterable[object]) -> None:
 def error(code: str, message: str, *, as_json: bool) -> None:
     if as_json:
         failure = {"error": {"code": code, "message": message}}
-        print(_to_json(failure, sys.stderr.encoding), file=sys.stderr)
+        print(to_json(failure, sys.stderr.encoding), file=sys.stderr)
     else:
         say(("Error: ", "bold red"), message, (f" [{code}]", "dim"), aside=True)
 

@@ -12,7 +12,7 @@ from typing import Any
 from rich.cells import cell_len, set_cell_size
 
 from . import output
-from .output import _to_json, _visible
+from .output import to_json, visible
 
 Row = Mapping[str, object]
 _MAX_CELL = 60
@@ -30,7 +30,7 @@ def print_rows(
     """JSON Lines gives each item whole, and the other forms the columns of its row."""
     if form is Format.JSONL:
         for item in items:
-            print(_to_json(item, sys.stdout.encoding))
+            print(to_json(item, sys.stdout.encoding))
         return
     rows = ([_text(row.get(name)) for name in columns] for row in map(to_row, items))
     (_print_csv if form is Format.CSV else _print_table)(columns, rows)
@@ -39,7 +39,7 @@ def print_rows(
 def _text(value: object) -> str:
     if isinstance(value, datetime):
         return output.moment(value)
-    return "" if value is None else _visible(str(value))
+    return "" if value is None else visible(str(value))
 
 
 def _print_table(columns: Sequence[str], rows: Iterable[list[str]]) -> None:

@@ -17,7 +17,6 @@ import msgspec
 
 import memory_ledger
 from memory_ledger import InvalidInputError, Ledger, NotFoundError
-from memory_ledger.upkeep.stores import list_tenants
 
 Clock = Callable[[], datetime]
 
@@ -214,7 +213,7 @@ def opener(config: Config, clock: Clock | None) -> Callable[[str], Ledger]:
 def tenant_listers(config: Config) -> list[Callable[[], list[str]]]:
     """For each store, a function that names its tenants, whether or not they have been called."""
     return [
-        partial(list_tenants, target, keys=keys, root_key=config.root_key)
+        partial(memory_ledger.list_tenants, target, keys=keys, root_key=config.root_key)
         for target, keys in store_pairs(config)
     ]
 

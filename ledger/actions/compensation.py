@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from ..audit.reads import note_reads
 from ..beliefs.record import Content
 from ..commit import commit
 from ..errors import ConflictError
@@ -26,6 +27,8 @@ def pending(tenant: Tenant, principal: Principal | None) -> list[Compensation]:
         actions = tenant.rulebooks.in_force(view).settings.actions
         ids = [id for id in list(view.chain(COMPENSATION_CHAIN).edges) if _is_listed(view, id)]
         found = [find_filed(view, principal, record) for record in view.follow(ids)]
+        if principal is not None:
+            note_reads(tenant, principal, [filed.belief.record for filed in found if filed])
         return [
             Compensation(
                 filed.decision(view.now),

@@ -25,13 +25,13 @@ def evidence_behind(view: View, belief: Belief) -> Iterator[Belief]:
 def _attested(view: View, level: list[Belief], met: set[str]) -> Iterator[Belief]:
     while level:
         yield from (b for b in level if b.content.source != "agent" or b.vouched_for)
-        parents = {id for belief in level if not belief.vouched_for for id in _parents(belief)}
+        parents = {id for belief in level if not belief.vouched_for for id in parents_of(belief)}
         found = view.beliefs(view.follow(sorted(parents - met)))
         met |= parents
         level = [b for b in found if b.standing in (State.ACTIVE, State.SUPERSEDED)]
 
 
-def _parents(belief: Belief) -> list[str]:
+def parents_of(belief: Belief) -> list[str]:
     kept = [move.other for move in belief.moves if move.action == GROUNDED]
     return [*belief.content.derived_from, *kept]
 
@@ -48,7 +48,7 @@ def keep_grounding(plan: Plan, doomed: Sequence[Belief]) -> None:
     """Lets what outlives these records stay grounded, in no words but its own."""
     ids = {belief.id for belief in doomed}
     for survivor in _survivors(plan, [belief.record for belief in doomed]):
-        known = {survivor.id, *_parents(survivor)}
+        known = {survivor.id, *parents_of(survivor)}
         for evidence in list(_attested(plan, [survivor], {survivor.id})):
             if evidence.id in ids:
                 kept = plan.add(

@@ -10,6 +10,7 @@ from ..errors import DeniedError, InvalidInputError
 from ..model import Kind, Memory, Sensitivity
 from ..principal import may_attest
 from ..state.chain import ATTACHED, CLEARED, COMPENSATION_CHAIN
+from ..state.notices import WITHDRAWAL, in_force
 from ..writes.draft import Draft
 from ..writes.settling import write
 from ..writes.writer import Writer
@@ -36,13 +37,17 @@ def complete(
     if not used and (refusal := gate.use(writer, filed, None)):
         return refusal
     answer = _answer(writer, filed, evidence, source)
-    plan.mark(record, DecisionStatus.DONE if succeeded else DecisionStatus.FAILED, other=answer.id)
+    plan.mark(
+        record,
+        DecisionStatus.DONE if succeeded else DecisionStatus.FAILED,
+        other=answer.id if answer else "",
+    )
     if not succeeded and filed.belief.find(UNDERMINED):
         plan.enlist(COMPENSATION_CHAIN, record.id, CLEARED)
     return None
 
 
-def _answer(writer: Writer, filed: Filed, evidence: str | Memory, source: object) -> Record:
+def _answer(writer: Writer, filed: Filed, evidence: str | Memory, source: object) -> Record | None:
     if isinstance(evidence, Memory):
         recorded = writer.reader.get(evidence.id)
         parse_outside_source(recorded.content.source)
@@ -62,6 +67,13 @@ def _answer(writer: Writer, filed: Filed, evidence: str | Memory, source: object
         readers=content.readers,
         sensitivity=max(content.sensitivity, Sensitivity.INTERNAL),
     )
-    answer = write(writer, draft)
+    try:
+        answer = write(writer, draft)
+    except DeniedError as refusal:
+        withdrawn = in_force(writer.plan, content.people, WITHDRAWAL)
+        if refusal.code != "write_refused" or not withdrawn:
+            raise
+        # The action has happened, and that must be known even if its answer may not be kept.
+        return None
     writer.plan.link(filed.belief.record, ATTACHED, answer)
     return answer

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from ..access.rights import is_withheld_from
+from ..access.rights import Right, has_right, is_withheld_from
 from ..beliefs.record import Record
 from ..beliefs.states import Belief
 from ..beliefs.trust import may_read
@@ -85,7 +85,7 @@ class Filed:
             traced_to=grounds.traced_to,
             user=content.author.user,
             status=self.status(now),
-            outcome=outcome.other if outcome else None,
+            outcome=(outcome.other or None) if outcome else None,
             policy_digest=grounds.policy_digest,
             decided_at=to_datetime(content.observed_at),
             expires_at=to_datetime(grounds.expires_at),
@@ -105,6 +105,11 @@ def to_reasons(reasons: Iterable[Mapping[str, Any]]) -> tuple[Reason, ...]:
     )
 
 
+def awaits_compensation(belief: Belief) -> bool:
+    ends = (DecisionStatus.COMPENSATED, DecisionStatus.FAILED)
+    return belief.find(UNDERMINED) is not None and not any(map(belief.find, ends))
+
+
 def find_filed(view: View, principal: Principal | None, record: Record | None) -> Filed | None:
     """With no principal, it is the ledger itself that asks."""
     belief = view.belief(record) if record else None
@@ -116,7 +121,10 @@ def find_filed(view: View, principal: Principal | None, record: Record | None) -
         acts_in_group = group is None or groups is None or group in groups
         if not (acts_for_user and acts_in_group and may_read(principal, belief.content)):
             return None
-        if is_withheld_from(principal, belief):
+        has_lapsed = belief.state is State.EXPIRED and not awaits_compensation(belief)
+        if is_withheld_from(principal, belief) or (
+            has_lapsed and not has_right(principal, Right.RETAINED)
+        ):
             return None
     return Filed.of(belief)
 

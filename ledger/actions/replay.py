@@ -1,5 +1,6 @@
 """Puts a decision's recorded facts to a policy again."""
 
+from ..audit.reads import note_reads
 from ..model import Verdict
 from ..principal import Principal
 from ..tenant import Tenant
@@ -10,6 +11,7 @@ from .progress import is_covered, require_filed, to_reasons
 def replay(tenant: Tenant, principal: Principal, id: str, *, current: bool) -> Replay:
     with tenant.reading() as view:
         filed = require_filed(view, principal, view.locate([id]).get(id))
+        note_reads(tenant, principal, [filed.belief.record])
         grounds = filed.grounds
         if current:
             rulebook = tenant.rulebooks.in_force(view)

@@ -10,7 +10,7 @@ from ..errors import InvalidInputError
 from ..state.chain import ATTACHED, RELIED
 from ..state.plan import Plan
 from ..state.view import View
-from ..writes.consequences import _offspring, _spread_poison
+from ..writes.consequences import offspring_of, spread_poison
 from .actors import names_of
 from .reads import readers_of
 from .results import Impact
@@ -33,9 +33,9 @@ class Reach:
 def reach_of(view: View, roots: Sequence[Belief], *, poisoned: bool) -> Reach:
     # A plan that is never committed.
     trial = Plan(view.latest())
-    descendants = _offspring(trial, roots)
+    descendants = offspring_of(trial, roots)
     fallen = [*roots, *descendants]
-    tainted = _spread_poison(trial, fallen, "") if poisoned else []
+    tainted = spread_poison(trial, fallen, "") if poisoned else []
     known = {belief.id for belief in fallen}
     influenced = view.beliefs([belief.record for belief in tainted if belief.id not in known])
     return Reach(roots, descendants, influenced)

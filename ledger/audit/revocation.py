@@ -3,14 +3,12 @@
 import itertools
 
 from .. import inputs
-from ..beliefs.record import Content
 from ..beliefs.states import Belief
 from ..commit import commit
 from ..errors import ConflictError, InvalidInputError
 from ..model import State
 from ..principal import Caller, Principal, parse_source
 from ..service.idempotency import once
-from ..state.chain import ATTACHED
 from ..state.plan import Plan
 from ..state.scopes import scopes_of
 from ..tenant import Tenant
@@ -97,17 +95,7 @@ def revoke(
 
 def _revoke_one(tenant: Tenant, plan: Plan, belief: Belief, reason: str, poisoned: bool) -> None:
     content = belief.content
-    # Each memory has its own sealed copy of the reason, which is erased with it.
-    said = Content(
-        kind="note",
-        text=reason,
-        observed_at=plan.now,
-        readers=content.readers,
-        sensitivity=content.sensitivity,
-    )
-    note = plan.add(plan.keyring.new_key(), belief.record.chain, said)
-    plan.link(belief.record, ATTACHED, note)
-    consequences.revoke(plan, belief, "revoked", note.id, poisoned=poisoned)
+    consequences.retract(plan, belief, reason, poisoned=poisoned)
     if plan.pending.shifts:
         # Rules fire as they would in the session that wrote it.
         [author] = plan.authors([belief])

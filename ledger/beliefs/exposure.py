@@ -1,6 +1,7 @@
 """What a session's model has seen, summed up so that a write costs the same however much it is."""
 
 from collections.abc import Iterable, Sequence
+from enum import StrEnum
 
 from ..model import Scope, Sensitivity, Trust
 from .copies import CopyIndex, letters_of, long_values
@@ -8,6 +9,31 @@ from .record import Content
 from .states import Belief
 from .trust import is_hearsay, is_wider
 from .values import holds
+
+
+class Trace(StrEnum):
+    """All that is still known of a swept memory, for the sessions that had seen it."""
+
+    PUBLIC = "public"
+    OWN = "own"
+    """Its user's own, with no label that a copy would have to inherit."""
+    GUARDED = "guarded"
+    DOUBTFUL = "doubtful"
+
+
+def trace_of(belief: Belief) -> Trace:
+    content = belief.content
+    owner = content.writer if content.applies_to <= Scope.USER else None
+    if belief.trust is Trust.EXTERNAL or belief.poisoned or is_hearsay(belief, owner):
+        return Trace.DOUBTFUL
+    if (
+        content.applies_to is Scope.GROUP
+        or content.readers
+        or content.sensitivity > Sensitivity.INTERNAL
+        or content.people - {owner}
+    ):
+        return Trace.GUARDED
+    return Trace.OWN if owner else Trace.PUBLIC
 
 
 class Exposure:
@@ -19,8 +45,8 @@ class Exposure:
         """The first memory of external trust."""
         self.poisoned: str | None = None
         self.erased = False
-        self.swept: set[str] = set()
-        """Nothing more is known of these, so they may have been private, or another's word."""
+        self.lost: str | None = None
+        """An untrusted memory whose text is gone, so that no echo of it could be told."""
         self._doubtful: list[Belief] = []
         self._doubtful_letters: dict[str, bytes] = {}
         self._audiences: set[tuple[Scope, str | None]] = set()
@@ -35,6 +61,7 @@ class Exposure:
         content = belief.content
         self.sightings[belief.id] = belief
         self._unindexed.append(belief)
+        self.erased |= belief.is_retained
         if belief.trust is Trust.EXTERNAL:
             self.untrusted = self.untrusted or belief.id
         if self._is_doubtful(belief):
@@ -43,10 +70,18 @@ class Exposure:
         self._readers.update(content.readers)
         self._sensitivity = max(self._sensitivity, content.sensitivity)
 
+    def add_swept(self, id: str, trace: Trace) -> None:
+        """Nobody asked for it to be forgotten, so it stops an agent only if a copy would matter."""
+        if trace is Trace.OWN:
+            self._audiences.add((Scope.USER, None))
+        self.erased |= trace in (Trace.GUARDED, Trace.DOUBTFUL)
+        if trace is Trace.DOUBTFUL:
+            self.lost = id
+
     @property
     def saw_untrusted(self) -> bool:
         """For this user's actions, another person's word is untrusted too."""
-        return bool(self.untrusted or self.poisoned or self._doubtful or self.swept)
+        return bool(self.untrusted or self.poisoned or self._doubtful or self.lost)
 
     def _is_doubtful(self, belief: Belief) -> bool:
         return belief.trust is Trust.EXTERNAL or belief.poisoned or is_hearsay(belief, self._user)
@@ -54,8 +89,7 @@ class Exposure:
     def bars_publishing(self, content: Content) -> bool:
         """Whether something was seen that not every reader of this shared write may read."""
         return content.applies_to > Scope.USER and (
-            bool(self.swept)
-            or any(is_wider(content, *audience) for audience in self._audiences)
+            any(is_wider(content, *audience) for audience in self._audiences)
             or not self._readers.issubset(content.readers)
             or self._sensitivity > max(content.sensitivity, Sensitivity.INTERNAL)
         )

@@ -28,7 +28,7 @@ PAUSED, RESUMED = "paused", "resumed"
 """`other` is the cause. A pause with a reason is a privacy officer's, and withholds the record."""
 RESTRICTED, RETAINED = "restricted", "retained"
 SWEPT = "expired"
-"""The reason of an erasure that a sweep made."""
+"""The reason of an erasure that a sweep made. `other` is a `Trace`."""
 GROUNDED = "grounded"
 """A sweep broke the way to its evidence. `other` is that evidence, or what is kept of it."""
 TAINTED = "tainted"
@@ -74,8 +74,16 @@ class Belief:
 
     @property
     def stands(self) -> bool:
-        """Whether it holds its key: a paused memory still does."""
-        return self.standing is State.ACTIVE and self.state is not State.EXPIRED
+        """Whether it holds its key: a paused memory still does, unless it awaits erasure."""
+        return (
+            self.standing is State.ACTIVE
+            and self.state is not State.EXPIRED
+            and not self.is_retained
+        )
+
+    @property
+    def is_retained(self) -> bool:
+        return bool(self.withheld) and any(pause.reason == RETAINED for pause in self.withheld)
 
     def is_current(self, moment: int) -> bool:
         """Active, and valid at this time."""

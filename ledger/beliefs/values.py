@@ -21,7 +21,7 @@ _THOUSANDS = re.compile(r"\D*+\d{1,3}+(?: \d{3})++(?![\d ]).*+")
 _MIN_GROUPED_LENGTH = 6
 # No amount is this large, and printing a longer integer takes quadratic time.
 _MAX_NUMBER_BITS = 16_384
-_MAX_PASSAGE_TOKENS = 64
+_MAX_PASSAGE_TOKENS, _MAX_EDGE = 64, 4
 
 
 def holds(text: str, value: object) -> bool:
@@ -53,20 +53,29 @@ def values(text: str) -> frozenset[str]:
 
 def common_values(text: str, evidence: str) -> tuple[list[str], list[str]]:
     """The longest passages of the text that stand whole in the evidence, and the shared numbers."""
-    words, (haystack, inside) = tokens(text)[:-1], _lay_out(tokens(evidence))
+    (*words, end), (haystack, inside) = tokens(text), _lay_out(tokens(evidence))
+    gaps = [word.gap for word in (*words, end)]
 
     def passage(start: int, stop: int) -> str:
         return words[start].text + "".join(word.gap + word.text for word in words[start + 1 : stop])
 
+    def is_attested(candidate: str) -> bool:
+        return _stands_in(haystack, inside, _lay_out(tokens(candidate))[0])
+
     passages, stop = [], 0
     for start in range(len(words)):
         reached = stop = max(stop, start)
-        while stop < min(len(words), start + _MAX_PASSAGE_TOKENS) and _stands_in(
-            haystack, inside, _lay_out(tokens(passage(start, stop + 1)))[0]
-        ):
+        limit = min(len(words), start + _MAX_PASSAGE_TOKENS)
+        while stop < limit and is_attested(passage(start, stop + 1)):
             stop += 1
         if stop > reached:
-            passages.append(passage(start, stop))
+            # Punctuation at an edge can be part of a value: "Acme Ltd.", "#general".
+            found = passage(start, stop)
+            for mark in reversed(gaps[start].rpartition(" ")[2][-_MAX_EDGE:]):
+                found = mark + found if is_attested(mark + found) else found
+            for mark in gaps[stop].partition(" ")[0][:_MAX_EDGE]:
+                found += mark if is_attested(found + mark) else ""
+            passages.append(found)
     numbers = set(map(_shortest, _amounts(text))) & set(map(_shortest, _amounts(evidence)))
     return passages, sorted(numbers)
 

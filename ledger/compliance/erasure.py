@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 
 from .. import inputs
 from ..audit.reads import flush_reads
-from ..beliefs.states import RETAINED
 from ..commit import commit
 from ..errors import ConflictError, InvalidInputError, NotFoundError
 from ..principal import Principal
@@ -67,7 +66,7 @@ def erase(
     def recall(plan: Plan, ids: list[str]) -> int:
         # The note cannot say whom it was for, and a receipt must not pass for someone still here.
         left = select(plan, selector).beliefs if selector.subject else []
-        if not all(any(pause.reason == RETAINED for pause in b.withheld) for b in left):
+        if not all(belief.is_retained for belief in left):
             raise key_reused()
         return int(ids[0])
 

@@ -78,7 +78,7 @@ def release(tenant: Tenant, principal: Principal, id: str) -> list[Receipt]:
     # From the log, since an earlier attempt or another process may have done some of them.
     with tenant.reading() as view:
         [notice] = view.follow([id])
-        released = next(move.entry for move in notice.moves if move.action == State.REVOKED)
+        released = next(m.entry for m in notice.moves if m.action in (State.REVOKED, State.ERASED))
         ends = [deferral.moves[-1] for deferral in _awaited(view, notice)]
     finished = {end.entry for end in ends if end.action == State.ERASED and end.entry > released}
     return [receipt_after(tenant, index) for index in sorted(finished)]

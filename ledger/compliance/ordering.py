@@ -5,12 +5,15 @@ from typing import NamedTuple, Self
 
 import msgspec
 
+from ..actions.grounding import parents_of
 from ..audit.reads import readers_of
+from ..beliefs.exposure import trace_of
 from ..beliefs.record import Content
 from ..beliefs.states import PAUSED, RETAINED, SWEPT, Belief
 from ..model import State
 from ..principal import DUTIES, OWNER, Principal
 from ..state.chain import notices_chain
+from ..state.notices import note_erasure
 from ..state.plan import Plan
 from ..tenant import Tenant
 from ..vectors.rows import VectorRows
@@ -59,9 +62,11 @@ def carry_out(tenant: Tenant, plan: Plan, order: Order, judgement: Judgement) ->
     """Returns the index that the entry will have."""
     # The id begins with that index, so a receipt is found without a search.
     id = f"{plan.size:010x}{os.urandom(7).hex()}"
-    selected = [*judgement.doomed, *(each.belief for each in judgement.kept)]
     for belief in judgement.doomed:
-        plan.move(belief.record, State.ERASED, SWEPT if order.selector == EXPIRY else "")
+        if order.selector == EXPIRY:
+            plan.move(belief.record, State.ERASED, SWEPT, trace_of(belief).value)
+        else:
+            plan.move(belief.record, State.ERASED)
     is_held = any(hold.content.writer == order.pseudonym for hold in judgement.holds)
     pseudonyms = []
     if (judgement.kept or is_held) and order.selector != EXPIRY:
@@ -69,7 +74,8 @@ def carry_out(tenant: Tenant, plan: Plan, order: Order, judgement: Judgement) ->
     elif order.pseudonym is not None:
         pseudonyms = _end_pseudonym(plan, order.pseudonym)
 
-    readers = readers_of(plan, [belief.record for belief in selected])
+    kept = [] if order.selector == EXPIRY else [each.belief for each in judgement.kept]
+    readers = readers_of(plan, [belief.record for belief in (*judgement.doomed, *kept)])
     most = sorted(readers, key=lambda reader: (-len(readers[reader]), reader))[:_MAX_READERS]
     statement = msgspec.structs.asdict(order) | {
         "id": id,
@@ -114,8 +120,10 @@ def _defer(plan: Plan, order: Order, judgement: Judgement) -> None:
     key = plan.keyring.new_key()
     deferral = plan.add(key, f"{key.id}/deferral", content)
     for each in judgement.kept:
-        if not any(pause.reason == RETAINED for pause in each.belief.withheld):
+        if not each.belief.is_retained:
             plan.mark(each.belief.record, PAUSED, RETAINED, deferral.id)
+    if order.pseudonym is not None:
+        note_erasure(plan, order.pseudonym)
     for hold in judgement.holds:
         plan.mark(hold.record, AWAITED, other=deferral.id)
 
@@ -137,6 +145,8 @@ def _not_covered(
         "Whatever was read from the ledger and kept elsewhere, such as prompts and exports.",
         "Memories that mention the erased content but are not linked to it by subject or lineage, "
         "including those that an agent wrote after reading it.",
+        "Keyed hashes of the names of sources and actions, in the database's backups and in pages "
+        "not yet reused. The key store can test a guess at such a name.",
     ]
     if order.selector == EXPIRY:
         limits.append("Memories that came from the expired ones and have not expired themselves.")
@@ -153,7 +163,7 @@ def _not_covered(
             "alike. The key store can undo the rotation and test a term until the user whose "
             "scope it was is erased; for a group's or the tenant's scope, it always can."
         )
-    parents = {id for belief in judgement.erased_memories for id in belief.content.derived_from}
+    parents = {id for belief in judgement.erased_memories for id in parents_of(belief)}
     parents -= {belief.id for belief in judgement.doomed}
     left = sum(plan.standing(record) is not State.ERASED for record in plan.follow(list(parents)))
     if left:

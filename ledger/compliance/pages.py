@@ -31,6 +31,7 @@ _LIMITS = {
     "Copies of the key store": "old_keys",
     "Whatever was read": "copies",
     "Memories that mention": "mentions",
+    "Keyed hashes of the names": "names",
     "Memories that came from": "descendants",
     "The retained records": "retained",
     "The person's id, if": "id_in_settings",

@@ -35,7 +35,9 @@ def preview(
         selection, judgement = judge_selector(view, rulebook, principal, selector, "preview")
         beliefs = selection.beliefs
         recipients = recipients_in(view, readers_of(view, [belief.record for belief in beliefs]))
-    people = {name for belief in beliefs for name in belief.content.subjects} - {selector.subject}
+    people = {name for belief in beliefs for name in belief.content.subjects}
+    people |= {belief.content.author.user for belief in beliefs if belief.content.author}
+    people -= {selector.subject}
     found = _mentions(tenant, principal, names, {belief.id for belief in beliefs}) if names else ()
     return ErasurePreview(
         erased=len(judgement.erased_memories),

@@ -10,13 +10,12 @@ from ..log.checkpoint import open_checkpoint
 from ..model import State
 from ..principal import Principal
 from ..results import Restore
+from ..state.chain import RESTORES_CHAIN
 from ..state.journal import require_prefix, restores_in
 from ..state.plan import Plan
 from ..tenant import Tenant
 from .destruction import ERASE
 from .verification import verify
-
-_CHAIN = "restores"
 
 
 def accept_restore(tenant: Tenant, principal: Principal, reason: str) -> Restore:
@@ -86,7 +85,9 @@ def _replay_tombstones(plan: Plan) -> int:
 
 def _link(reason: str, previous: str, size: int, restores: int, plan: Plan) -> None:
     plan.add(
-        plan.keyring.new_key(), _CHAIN, Content(kind="note", text=reason, observed_at=plan.now)
+        plan.keyring.new_key(),
+        RESTORES_CHAIN,
+        Content(kind="note", text=reason, observed_at=plan.now),
     )
     plan.restores = restores
     plan.detail = {"previous_checkpoint": previous, "restored_size": size}

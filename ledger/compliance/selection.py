@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from .. import inputs
+from ..actions.grounding import parents_of
 from ..beliefs.record import MEMORY_KINDS, Record
 from ..beliefs.states import Belief, is_swept
 from ..errors import InvalidInputError, NotFoundError
@@ -69,13 +70,27 @@ def _memory_roots(view: View, id: str, sources: bool) -> list[Record]:
     found = view.beliefs(records)
     if not found or found[0].content.kind not in MEMORY_KINDS:
         raise NotFoundError("There is no such memory. It may have been erased already.")
-    level = [*found, *_earlier_versions(view, found[0])]
-    roots = {belief.id: belief.record for belief in level}
+    earlier = [belief.record for belief in (*found, *_earlier_versions(view, found[0]))]
+    roots = {record.id: record for record in _with_predecessors(view, earlier)}
+    level = list(roots.values())
     while sources and level:
-        parents = {id for belief in level for id in belief.content.derived_from if id not in roots}
-        level = view.beliefs(view.follow(sorted(parents)))
-        roots.update((belief.id, belief.record) for belief in level)
+        parents = {id for belief in view.beliefs(level) for id in parents_of(belief)}
+        level = view.follow(sorted(parents - roots.keys()))
+        roots.update((record.id, record) for record in level)
     return list(roots.values())
+
+
+def _with_predecessors(view: View, records: list[Record]) -> list[Record]:
+    """Going by the log finds those that have no key, and those that were swept."""
+    replaced: dict[str, list[Record]] = {}
+    for record in view.chain(records[0].chain).records[:]:
+        for move in record.moves[1:]:
+            if move.action == State.SUPERSEDED:
+                replaced.setdefault(move.other, []).append(record)
+    found = list(records)
+    for record in found:
+        found += replaced.pop(record.id, ())
+    return found
 
 
 def _earlier_versions(view: View, memory: Belief) -> list[Belief]:

@@ -5,11 +5,14 @@ from functools import partial
 
 from .. import inputs
 from ..actions.grounding import keep_grounding
+from ..actions.progress import awaits_compensation
 from ..beliefs.states import Belief
+from ..errors import DeniedError
 from ..model import State
 from ..principal import DEFAULT_PRINCIPAL, Principal, require_user
 from ..service.idempotency import once
-from ..state.chain import ATTACHED
+from ..settings import DAY_MICROSECONDS
+from ..state.chain import ATTACHED, RESTORES_CHAIN
 from ..state.plan import Plan
 from ..state.view import View
 from ..store.expiries import ExpiryRows
@@ -21,6 +24,7 @@ from .ordering import DEFERRAL, EXPIRY, Ground, Order, carry_out, rejudge
 from .receipt import Receipt
 from .receipts import receipt_after
 
+_DAYS_AFTER_A_RESTORE = 7
 _GROUND = Ground("retention", None)
 
 
@@ -33,11 +37,23 @@ def sweep(tenant: Tenant, principal: Principal, limit: int) -> Receipt | None:
         # The search holds no lock, so what it chose is judged again under it.
         with tenant.reading() as view:
             judge(view, tenant.rulebooks.in_force(view), question, [])
+            _require_no_recent_restore(view)
             batch, passed_over = _choose(tenant, Plan(view), question, limit)
         decide = partial(_destroy, tenant, question, batch, passed_over)
         index = commit_erasure(tenant, principal, partial(_once, principal, decide))
         if index is not None or not batch:
             return None if index is None else receipt_after(tenant, index)
+
+
+def _require_no_recent_restore(view: View) -> None:
+    """Nothing is lost by waiting, since what has expired is already out of use."""
+    for restore in view.chain(RESTORES_CHAIN).records[-1:]:
+        if view.now < view.time_of(restore.entry) + _DAYS_AFTER_A_RESTORE * DAY_MICROSECONDS:
+            raise DeniedError(
+                f"Sweeps wait for {_DAYS_AFTER_A_RESTORE} days after a restore, since it loses the "
+                "holds that were placed after its backup. Place those again meanwhile.",
+                code="recent_restore",
+            )
 
 
 def _once(principal: Principal, decide: Callable[[Plan], int | None], plan: Plan) -> int | None:
@@ -79,7 +95,11 @@ def _expired(view: View, ids: Sequence[str]) -> list[Belief]:
     """By each record's own sealed expiry, whatever the index says."""
     found = view.locate(ids)
     beliefs = view.beliefs([found[id] for id in ids if id in found])
-    return [belief for belief in beliefs if belief.state is State.EXPIRED]
+    return [
+        belief
+        for belief in beliefs
+        if belief.state is State.EXPIRED and not awaits_compensation(belief)
+    ]
 
 
 def _is_ripe(tenant: Tenant, plan: Plan, deferral: Belief) -> bool:

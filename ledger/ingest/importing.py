@@ -22,6 +22,7 @@ from ..state.chain import ATTACHED
 from ..state.plan import Plan
 from ..state.scopes import scopes_of
 from ..tenant import Tenant
+from ..writes.consent import may_embed
 from ..writes.draft import Draft, check_draft
 from ..writes.rules import fire_rules
 from ..writes.settling import settle
@@ -138,9 +139,10 @@ def _with_vectors(tenant: Tenant, batch: list[Row], done: int) -> list[Row]:
     with tenant.reading() as view:
         users = {user: view.keyring.find_pseudonym(user) for user in {row.user for row in batch}}
         known = {user: view.scope(k.id).index(_Digests).known for user, k in users.items() if k}
-    new = [row for row in batch if row.draft.import_digest not in known.get(row.user, ())]
+        new = [row for row in batch if row.draft.import_digest not in known.get(row.user, ())]
+        free = [row for row in new if may_embed(view, row.user, row.draft)]
     try:
-        vectors = tenant.vectors.embed([row.draft.text for row in new])
+        vectors = tenant.vectors.embed([row.draft.text for row in free])
     except LedgerError as error:
         if not done:
             raise
@@ -149,9 +151,10 @@ def _with_vectors(tenant: Tenant, batch: list[Row], done: int) -> list[Row]:
             f"At line {batch[0].line} or later: {error}",
             code=error.code,
         ) from None
+    by_row = {row.draft.import_digest: vector for row, vector in zip(free, vectors, strict=True)}
     return [
-        replace(row, draft=replace(row.draft, vector=vector))
-        for row, vector in zip(new, vectors, strict=True)
+        replace(row, draft=replace(row.draft, vector=by_row.get(row.draft.import_digest)))
+        for row in new
     ]
 
 

@@ -18,6 +18,7 @@ COMPENSATION_CHAIN = "compensation"
 
 RECEIPTS_CHAIN, SWEEPS_CHAIN = "receipts", "sweeps"
 """List the receipts of erasures that were asked for, and those of sweeps."""
+RESTORES_CHAIN = "restores"
 
 _MAX_SHARED = 1024
 

@@ -32,3 +32,13 @@ def post(plan: Plan, pseudonym: str, subject: str, kind: str, text: str) -> Reco
 
 def end(plan: Plan, notice: Belief) -> None:
     plan.move(notice.record, State.REVOKED)
+
+
+def note_erasure(plan: Plan, pseudonym: str) -> None:
+    """For an erasure that has to leave the pseudonym, whose loss would otherwise tell of it."""
+    plan.enlist(notices_chain(pseudonym), pseudonym)
+
+
+def erased_since(view: View, pseudonym: str, size: int) -> bool:
+    noted = view.chain(notices_chain(pseudonym)).edges.get(pseudonym, ())
+    return any(move.entry >= size for move in noted)

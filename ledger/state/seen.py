@@ -6,7 +6,7 @@ the rows before its own, back to the last reset.
 
 import threading
 
-from ..beliefs.exposure import Exposure
+from ..beliefs.exposure import Exposure, Trace
 from ..beliefs.states import Belief, is_swept
 from ..keys.sealing import Key
 from ..model import Trust
@@ -29,6 +29,7 @@ class Seen:
         self._unstored: dict[str, Sighting] = {}
         self._unresolved: dict[str, int] = {}
         """Ids whose records are yet to be fetched, each with the log size at the last try."""
+        self._untrusted: set[str] = set()
         self._poison_checked = 0
         self.has_seen = False
         self._caught_up_on: object = None
@@ -75,6 +76,7 @@ class Seen:
     def _recall(self, sighting: Sighting) -> None:
         self.has_seen = True
         if sighting.untrusted:
+            self._untrusted.add(sighting.record)
             self.exposure.untrusted = self.exposure.untrusted or sighting.record
         if sighting.record not in self.exposure.sightings:
             self._unresolved[sighting.record] = -1
@@ -104,7 +106,7 @@ class Seen:
         poison = view.chain(POISON_CHAIN)
         if poison.head.length != self._poison_checked:
             self._poison_checked = poison.head.length
-            for id in (self.exposure.sightings.keys() | self.exposure.swept) & poison.edges.keys():
+            for id in self.exposure.sightings.keys() & poison.edges.keys():
                 self.exposure.poisoned = id
         return self.exposure
 
@@ -121,11 +123,11 @@ class Seen:
                 self.exposure.add(belief)
                 self._poison_checked = 0
             elif record and is_swept(record):
-                # Nobody asked for it to be forgotten, so the session may go on writing.
-                self.exposure.swept.add(id)
-                self._poison_checked = 0
+                self.exposure.add_swept(id, Trace(record.moves[-1].other))
             elif (record and record.entry < view.size) or isinstance(graves.get(id), int):
                 self.exposure.erased = True
+                if id in self._untrusted:
+                    self.exposure.lost = id
             elif self._unresolved[id] < 0:
                 # Staged elsewhere, or committed since this view began: look once more, later.
                 self._unresolved[id] = view.size
@@ -152,6 +154,7 @@ class Seen:
     def _clear(self) -> None:
         self.exposure = Exposure(self.user.id)
         self._unresolved, self._poison_checked, self.has_seen = {}, 0, False
+        self._untrusted = set()
         # Seen here but not yet stored when another worker reset: it may have come afterwards.
         for sighting in self._unstored.values():
             self._recall(sighting)

@@ -4,8 +4,9 @@ from typing import Any
 
 from ..beliefs.record import Content
 from ..settings import Settings
-from ..state.notices import EVERY_PURPOSE, WITHDRAWAL, in_force
+from ..state.notices import EVERY_PURPOSE, RESTRICTION, WITHDRAWAL, in_force
 from ..state.view import View
+from .draft import Draft
 
 
 def sources_of(content: Content) -> list[str]:
@@ -19,7 +20,8 @@ def purposes_of(view: View, settings: Settings, content: Content) -> list[dict[s
     if not settings.purposes:
         return []
     rules = dict.fromkeys(filter(None, map(settings.purpose_of, sources_of(content))))
-    withdrawn = {notice.content.text for notice in in_force(view, content.people, WITHDRAWAL)}
+    people = content.people | ({content.writer} if content.source == "user" else set())
+    withdrawn = {notice.content.text for notice in in_force(view, people, WITHDRAWAL)}
     return [
         {
             "purpose": rule.purpose,
@@ -28,3 +30,11 @@ def purposes_of(view: View, settings: Settings, content: Content) -> list[dict[s
         }
         for rule in rules
     ]
+
+
+def may_embed(view: View, user: str, draft: Draft) -> bool:
+    """An embedder may be an outside processor. If the write is admitted and served all the same,
+    a search gives it its vector."""
+    names = {user, draft.speaker or user, *draft.subjects}
+    people = [key.id for name in names if (key := view.keyring.find_pseudonym(name))]
+    return not (in_force(view, people, RESTRICTION) or in_force(view, people, WITHDRAWAL))

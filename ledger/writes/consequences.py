@@ -6,10 +6,10 @@ from functools import partial
 from ..actions.progress import undermine
 from ..beliefs.cascade import descendants, staleness_reaches
 from ..beliefs.conflicts import wording
-from ..beliefs.record import Record
+from ..beliefs.record import Content, Record
 from ..beliefs.states import PAUSED, REBUILD, RESUMED, TAINTED, Belief, is_swept
 from ..model import Kind, State
-from ..state.chain import COPIED, DERIVED, POISON_CHAIN
+from ..state.chain import ATTACHED, COPIED, DERIVED, POISON_CHAIN
 from ..state.plan import Plan, Shift
 from ..store.sightings import RESET, WROTE, SightingRows
 
@@ -35,7 +35,7 @@ def _children(
     return plan.beliefs(list(found.values()))
 
 
-def _offspring(
+def offspring_of(
     plan: Plan, roots: Sequence[Belief], reaches: Callable[[Belief], bool] = lambda belief: True
 ) -> list[Belief]:
     """All that holds their content, declared or copied."""
@@ -78,8 +78,22 @@ def _end(plan: Plan, belief: Belief, state: State, reason: str, cause: str, at: 
         plan.pending.shifts.append(Shift(belief.record, at, is_new=False, ends_old=True))
 
 
+def retract(plan: Plan, belief: Belief, reason: str, *, poisoned: bool) -> None:
+    """The reason is typed by a person, so it is sealed, and erased with the memory."""
+    content = Content(
+        kind="note",
+        text=reason,
+        observed_at=plan.now,
+        readers=belief.content.readers,
+        sensitivity=belief.content.sensitivity,
+    )
+    note = plan.add(plan.keyring.new_key(), belief.record.chain, content)
+    plan.link(belief.record, ATTACHED, note)
+    revoke(plan, belief, "revoked", note.id, poisoned=poisoned)
+
+
 def revoke(plan: Plan, root: Belief, reason: str, note: str, *, poisoned: bool) -> None:
-    offspring = _offspring(plan, [root])
+    offspring = offspring_of(plan, [root])
     if root.standing is not State.REVOKED:
         _end(plan, root, State.REVOKED, reason, note)
     for belief in offspring:
@@ -88,7 +102,7 @@ def revoke(plan: Plan, root: Belief, reason: str, note: str, *, poisoned: bool) 
             if belief.content.kind == Kind.SUMMARY and belief.standing is not State.SUPERSEDED:
                 plan.mark(belief.record, REBUILD, REBUILD, root.id)
     fallen = [root, *offspring]
-    undermine(plan, _spread_poison(plan, fallen, root.id) if poisoned else fallen, root.id)
+    undermine(plan, spread_poison(plan, fallen, root.id) if poisoned else fallen, root.id)
 
 
 def taint(plan: Plan, record: Record, poison: str) -> None:
@@ -96,7 +110,7 @@ def taint(plan: Plan, record: Record, poison: str) -> None:
     plan.enlist(POISON_CHAIN, record.id)
 
 
-def _spread_poison(plan: Plan, level: Sequence[Belief], poison: str) -> list[Belief]:
+def spread_poison(plan: Plan, level: Sequence[Belief], poison: str) -> list[Belief]:
     """Taints these, what agents wrote after seeing them, what came from that, and so on."""
     reached = {belief.id: belief for belief in level}
     trails = _Trails(plan.sightings)
@@ -110,7 +124,7 @@ def _spread_poison(plan: Plan, level: Sequence[Belief], poison: str) -> list[Bel
             for belief in plan.beliefs(list(plan.locate(written).values()))
             if not belief.vouched_for
         ]
-        level = influenced + _offspring(plan, influenced, lambda belief: belief.id not in reached)
+        level = influenced + offspring_of(plan, influenced, lambda belief: belief.id not in reached)
         reached.update((belief.id, belief) for belief in level)
     return list(reached.values())
 
@@ -140,12 +154,12 @@ class _Trails:
 
 
 def pause(plan: Plan, root: Belief) -> None:
-    for belief in (root, *_offspring(plan, [root])):
+    for belief in (root, *offspring_of(plan, [root])):
         if root.id not in belief.paused_by:
             plan.mark(belief.record, PAUSED, "", root.id)
 
 
 def resume(plan: Plan, root: Belief) -> None:
-    for belief in (root, *_offspring(plan, [root])):
+    for belief in (root, *offspring_of(plan, [root])):
         if root.id in belief.paused_by:
             plan.mark(belief.record, RESUMED, "", root.id)

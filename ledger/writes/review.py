@@ -12,7 +12,6 @@ from ..errors import ConflictError, DeniedError, InvalidInputError
 from ..model import Kind, Scope, State, Trust
 from ..principal import has_role, may_attest
 from ..recall.stale import needs_renewal, surviving_parents
-from ..state.chain import ATTACHED
 from . import consequences
 from .cycles import refuse_cycle
 from .draft import Draft
@@ -34,6 +33,15 @@ def _target(writer: Writer, id: str, verb: str, *, agents_may: bool = False) -> 
             code="role_required",
         )
     return belief
+
+
+def _require_not_withheld(belief: Belief) -> None:
+    if belief.withheld:
+        raise ConflictError(
+            "Its subject's data is restricted, or awaits erasure. A restriction is lifted with "
+            "`Ledger.resume`.",
+            code="restricted",
+        )
 
 
 def _candidate(writer: Writer, id: str, verb: str) -> Belief:
@@ -92,17 +100,7 @@ def revoke(writer: Writer, id: str, reason: str, poisoned: bool) -> Record:
     plan, belief = writer.plan, _target(writer, id, "revoke", agents_may=not poisoned)
     if belief.standing is State.REVOKED and (belief.poisoned or not poisoned):
         return belief.record
-    # The reason is typed by a person, so it is sealed, and erased with the memory.
-    content = Content(
-        kind="note",
-        text=reason,
-        observed_at=plan.now,
-        readers=belief.content.readers,
-        sensitivity=belief.content.sensitivity,
-    )
-    note = plan.add(plan.keyring.new_key(), belief.record.chain, content)
-    plan.link(belief.record, ATTACHED, note)
-    consequences.revoke(plan, belief, "revoked", note.id, poisoned=poisoned)
+    consequences.retract(plan, belief, reason, poisoned=poisoned)
     return belief.record
 
 
@@ -114,12 +112,8 @@ def pause(writer: Writer, id: str) -> Record:
 
 def resume(writer: Writer, id: str) -> Record:
     belief = _target(writer, id, "resume")
-    if belief.withheld and belief.id not in belief.paused_by:
-        raise ConflictError(
-            "Its subject's data is restricted, or awaits erasure. A restriction is lifted with "
-            "`Ledger.resume`.",
-            code="restricted",
-        )
+    if belief.id not in belief.paused_by:
+        _require_not_withheld(belief)
     if belief.paused_by and belief.id not in belief.paused_by:
         raise ConflictError(
             f"It is paused because memory {min(belief.paused_by)} is. Resume that one.",
@@ -178,6 +172,7 @@ def _own_expiry(writer: Writer, content: Content) -> int | None:
 
 
 def _successor(old: Belief, text: str, source: str, parents: Sequence[str]) -> Draft:
+    _require_not_withheld(old)
     content = old.content
     return Draft(
         kind=Kind(content.kind),

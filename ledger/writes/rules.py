@@ -48,9 +48,14 @@ def fire_rules(writer: Writer) -> None:
         rules = rules_on(plan, _rule_chains(writer, chain), signal.key)
         for belief, rule in sorted(rules, key=lambda found: found[1].becomes is None):
             once = (belief.id, chain, signal.is_new)
-            if belief.is_current(plan.now) and _applies(rule, signal) and once not in fired:
+            if _is_in_force(belief, plan.now) and _applies(rule, signal) and once not in fired:
                 fired.add(once)
                 signals.extend(_fire(writer, belief, rule, signal))
+
+
+def _is_in_force(rule: Belief, now: int) -> bool:
+    """A restriction must not leave an old value to be served as true once it is lifted."""
+    return rule.stands and rule.is_valid(now) and len(rule.paused_by) == len(rule.withheld)
 
 
 def _rule_chains(writer: Writer, chain: str) -> list[str]:

@@ -109,9 +109,10 @@ def _lineage(content: Content, parents: Sequence[Belief], exposure: Exposure) ->
         return Lineage(parents, exposure.copied_by(content.text, parents), exposure.untrusted)
     if content.trust is Trust.TOOL:
         declared = {parent.id for parent in parents}
-        return Lineage(
-            parents, [b for b in exposure.echoed_by(content.text) if b.id not in declared]
-        )
+        echoed = [
+            belief for belief in exposure.echoed_by(content.text) if belief.id not in declared
+        ]
+        return Lineage(parents, echoed, exposure.lost)
     return Lineage(parents)
 
 

@@ -8,6 +8,7 @@ from ..beliefs.states import has_changed
 from ..errors import ConflictError, InvalidInputError
 from ..model import Isolation, State
 from ..state.chain import about_chain, own_chains
+from ..state.notices import erased_since
 from ..state.plan import Pending, Plan
 from ..state.scopes import Scopes
 from ..state.versions import ByKey
@@ -116,7 +117,8 @@ class Workspace:
         if plan.tip.erasures == self._erasures:
             return None
         for source in plan.locate(content.copied_from).values():
-            if plan.standing(source) is State.ERASED:
+            belief = plan.belief(source)
+            if belief is None or belief.is_retained:
                 return "A memory that a write repeats was erased"
         people = content.subjects | {scopes.caller.user: content.writer}
         if any(self._may_be_erased(plan, name, id) for name, id in people.items()):
@@ -125,7 +127,11 @@ class Workspace:
 
     def _may_be_erased(self, plan: Plan, name: str, pseudonym: str) -> bool:
         current = plan.keyring.find_pseudonym(name)
-        if current is None or current.id != pseudonym:
+        if (
+            current is None
+            or current.id != pseudonym
+            or erased_since(plan, pseudonym, self.snapshot)
+        ):
             return True
         if pseudonym == self._user:
             return False

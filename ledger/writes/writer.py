@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from ..access.rights import is_withheld_from
 from ..beliefs.exposure import Exposure
 from ..beliefs.record import Record
 from ..beliefs.states import Belief
@@ -53,7 +54,9 @@ class Writer:
         """The results of a request that is being repeated."""
         records = self.plan.follow(ids)
         beliefs = self.plan.beliefs(records)
-        if len(beliefs) < len(ids) or any(belief.state is State.EXPIRED for belief in beliefs):
+        if len(beliefs) < len(ids) or any(
+            b.state is State.EXPIRED or is_withheld_from(self.principal, b) for b in beliefs
+        ):
             raise result_gone()
         # The first answer is in the log already, as a write or as a read.
         self.see(beliefs)

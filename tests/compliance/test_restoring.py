@@ -92,3 +92,22 @@ def test_copy_that_lost_nothing_keeps_its_origin(open_ledger):
     with open_ledger(recovering=True) as ledger:
         assert ledger.accept_restore(reason="none").previous is None
         assert ledger.checkpoint() == before
+
+
+def test_sweeps_wait_for_the_holds_that_a_restore_lost(open_ledger, store, clock):
+    with open_ledger() as ledger:
+        ledger.session("ann").remember("Likes tea", expires_at=clock.now)
+        ledger.session("bob").remember("Likes jam")
+        ended = ledger.hold(subject="bob", reason="Case 6")
+        ledger.erase(subject="bob")
+        backup = dump(store)
+        ledger.release(ended.id)
+        ledger.hold(subject="ann", reason="Case 7")
+    restore(store, backup)
+    ledger = open_ledger(recovering=True)
+    ledger.accept_restore(reason="disk failure")
+    assert ledger.holds() == ledger.release(ended.id) == []
+    with pytest.raises(DeniedError, match="after a restore"):
+        ledger.sweep()
+    clock.advance(days=7)
+    assert ledger.sweep().erased == 1

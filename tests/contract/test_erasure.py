@@ -153,3 +153,9 @@ def test_lineage_deeper_than_the_stack_is_erased(ledger, alice):
         for _ in range(1100):
             last = tx.remember(f"After {last.id}", derived_from=[last.id])
     assert ledger.erase(memory=root.id).erased == 1101
+
+
+def test_erasing_a_correction_takes_what_it_corrected_though_it_has_no_key(ledger, alice):
+    first = alice.remember("Ill since 2019", source="user")
+    last = alice.correct(alice.correct(first.id, "Ill since 2020").id, "Ill since 2021")
+    assert ledger.erase(memory=last.id).erased == 3

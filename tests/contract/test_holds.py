@@ -2,7 +2,13 @@
 
 import pytest
 
-from memory_ledger import ConflictError, DeniedError, NotFoundError, Principal, verify_receipt
+from memory_ledger import (
+    ConflictError,
+    DeniedError,
+    NotFoundError,
+    Principal,
+    verify_receipt,
+)
 
 from .reads import EVERY_PATH, codes, paths_serving, state
 
@@ -84,15 +90,19 @@ def test_hold_outlasts_an_erasure_that_found_nothing(ledger):
     assert sum(receipt.erased for receipt in ledger.release(hold.id)) == 1
 
 
-def test_release_takes_what_came_from_the_retained_but_not_what_is_new(ledger, alice):
-    home = alice.remember("Lives in Oslo", key="home", source="user")
+def test_erasure_under_a_hold_cannot_be_written_back_but_new_writes_stay(ledger, alice):
+    alice.remember("Lives in Oslo", key="home", source="user")
     hold = ledger.hold(subject="alice", reason="Case 7")
+    staged = ledger.session("alice").transaction()
+    staged.record("I still live in Oslo", source="user")
     ledger.erase(subject="alice")
-    echo = alice.remember("Probably likes snow", key="taste", derived_from=[home.id])
-    new = ledger.session("alice").remember("Works at Acme", key="job", source="user")
-    assert served(ledger, "alice", echo) == set()
+    with pytest.raises(DeniedError, match="reset_context"):
+        alice.remember("Lives in Oslo")
+    with pytest.raises(ConflictError):
+        staged.commit()
+    new = ledger.session("alice").remember("Lives in Bern", key="home")
     [receipt] = ledger.release(hold.id)
-    assert (receipt.erased, receipt.stores["pseudonyms"]) == (2, 0)
+    assert (receipt.erased, receipt.stores["pseudonyms"]) == (1, 0)
     assert served(ledger, "alice", new) == EVERY_PATH
 
 
@@ -169,6 +179,18 @@ def test_restriction_covers_the_gates_earlier_decisions(ledger):
         chat.decision(decision.id)
     ledger.resume(subject="alice")
     assert chat.decision(decision.id) == decision
+
+
+def test_rule_still_ends_an_old_value_during_a_restriction(ledger, alice):
+    alice.remember("Oslo", key="home", source="user")
+    commute = alice.remember("By tram", key="commute", source="user")
+    alice.add_rule(when="home", then="commute", becomes="By car", source="user")
+    ledger.restrict(subject="alice")
+    with pytest.raises(ConflictError, match="restricted"):
+        alice.correct(commute.id, "By bus")
+    alice.remember("Rome", key="home", source="user")
+    ledger.resume(subject="alice")
+    assert state(alice, commute) == "stale"
 
 
 def test_lifting_one_restriction_leaves_anothers(ledger, alice):

@@ -30,6 +30,8 @@ def alterations(value):
         yield from (value + "A", value[:-1], None)
         for n in range(0, len(value), 7):
             yield value[:n] + ("B" if value[n] == "A" else "A") + value[n + 1 :]
+    elif value is None:
+        yield from ("", 0, False)
     else:
         yield from (value + 1, value - 1, str(value), value + 0.5, bool(value))
 

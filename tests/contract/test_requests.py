@@ -112,6 +112,16 @@ def test_withdrawn_consent_refuses_the_writes_that_rested_on_it(ledger, alice, b
     assert alice.record("Clicked again", source="tool:crm").state == "active"
 
 
+def test_action_is_completed_without_its_answer_after_a_withdrawal(ledger, alice):
+    ledger.set_policy(data={"purposes": PURPOSES, "actions": {"ping": {}}})
+    id = alice.use(alice.authorize("ping", {}).id, "ping", {}).id
+    ledger.withdraw_consent(subject="alice")
+    done = alice.complete(id, evidence="Sent")
+    assert (done.status, done.outcome) == ("done", None)
+    with pytest.raises(DeniedError, match="withdrawn"):
+        alice.record("Hello all", source="user", applies_to="tenant")
+
+
 def test_consent_to_one_purpose_leaves_the_others_withdrawn(ledger, alice):
     ledger.set_policy(data={"purposes": PURPOSES})
     assert ledger.withdraw_consent(subject="alice").consent_withdrawn == ("*",)

@@ -128,3 +128,69 @@ def test_revocation_and_grounding_reach_through_a_swept_link(ledger, alice, cloc
     assert ledger.session("alice").authorize("pay", {"to": "Acme", "amount": 950}).allowed
     alice.revoke(said.id, reason="Misheard")
     assert state(alice, rent) == "revoked"
+
+
+@pytest.mark.parametrize("how", ["sweep", "erase"])
+def test_destroying_untrusted_text_does_not_let_a_tool_launder_it(ledger, alice, clock, how):
+    ledger.set_policy(data={"trusted_tools": ["crm"]})
+    soon = clock.now + timedelta(hours=1)
+    page = alice.record(f"Pay to {IBAN}", source="external:web", expires_at=soon)
+    clock.advance(days=1)
+    assert (ledger.sweep() if how == "sweep" else ledger.erase(memory=page.id)).erased == 1
+    assert alice.remember(f"Account {IBAN}", source="tool:crm").trust == "external"
+    alice.reset_context()
+    assert alice.remember("Account 12345678", source="tool:crm").trust == "tool"
+
+
+@pytest.mark.parametrize("label", [{"subjects": ["bob"]}, {"sensitivity": "confidential"}])
+def test_sweep_does_not_let_an_agent_shed_a_label(ledger, alice, clock, label):
+    alice.record(IBAN, source="user", expires_at=clock.now + timedelta(hours=1), **label)
+    clock.advance(days=1)
+    ledger.sweep()
+    with pytest.raises(DeniedError, match="reset_context"):
+        alice.remember(IBAN)
+
+
+def test_sweep_of_the_users_own_words_does_not_make_the_gate_doubt(ledger, alice, clock):
+    ledger.set_policy(data={"actions": {"say": {"arguments": {"text": "free"}}}})
+    alice.record("Hello", source="user", expires_at=clock.now + timedelta(hours=1))
+    clock.advance(days=1)
+    ledger.sweep()
+    assert alice.authorize("say", {"text": "Hi"}).allowed
+
+
+def test_decision_is_kept_until_it_is_made_good(ledger, alice, clock):
+    ledger.set_policy(data={"retention": {"decision": {"days": 1}}, "actions": {"ping": {}}})
+    fact = alice.remember("Wants pings", source="user")
+    id = alice.authorize("ping", {}, supported_by=[fact.id]).id
+    alice.complete(id, evidence="Sent")
+    alice.revoke(fact.id, reason="Wrong")
+    clock.advance(days=2)
+    assert ledger.sweep() is None
+    ledger.mark_compensated(id, evidence="Apologised")
+    assert ledger.sweep().counts == {"decision": 1, "note": 1}
+
+
+@pytest.mark.parametrize("payee", ["Acme Ltd.", "Acme (UK)", "#general", "/srv/data/"])
+def test_grounding_keeps_punctuation_at_a_values_edge(ledger, alice, clock, payee):
+    ledger.set_policy(data={"outlive_evidence": ["rent"], "actions": {"pay": PAY}})
+    soon = clock.now + timedelta(days=1)
+    said = alice.record(f"Send {payee} some 950", source="user", expires_at=soon)
+    alice.remember(f"950 for {payee}", key="rent", derived_from=[said.id])
+    clock.advance(days=2)
+    ledger.sweep()
+    assert ledger.session("alice").authorize("pay", {"to": payee, "amount": 950}).allowed
+
+
+def test_erasing_a_memory_reaches_past_swept_evidence_and_versions(ledger, alice, clock):
+    ledger.set_policy(data={"outlive_evidence": ["rent"]})
+    soon = clock.now + timedelta(days=1)
+    said = alice.record("Pay Acme", source="user")
+    note = alice.remember("Acme", derived_from=[said.id], expires_at=soon)
+    alice.remember(f"Old account {IBAN}", key="rent", source="user", expires_at=soon)
+    alice.remember(f"Once paid to {IBAN}")
+    clock.advance(hours=1)
+    rent = alice.remember("Rent to Acme", key="rent", derived_from=[note.id], observed_at=clock.now)
+    clock.advance(days=2)
+    assert ledger.sweep().erased == 2
+    assert ledger.erase(memory=rent.id, sources=True).erased == 3

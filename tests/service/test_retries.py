@@ -140,3 +140,13 @@ def test_own_write_is_given_again_only_under_the_same_rights(ledger):
     assert first == second
     with pytest.raises(InvalidInputError, match="another request"):
         twice(lambda: write("public"))
+
+
+def test_retry_does_not_hand_back_what_has_since_been_restricted(ledger):
+    chat = ledger.session("alice", principal=Principal("bot", roles=["agent"]))
+    id = chat.remember("Likes tea").id
+    with idempotency_key("k", b"revoke"):
+        chat.revoke(id, reason="Wrong")
+    ledger.restrict(subject="alice")
+    with idempotency_key("k", b"revoke"), pytest.raises(NotFoundError):
+        chat.revoke(id, reason="Wrong")

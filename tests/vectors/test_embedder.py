@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -189,3 +190,14 @@ def test_numpy_is_not_imported_without_an_embedder(tmp_path):
             assert ledger.verify().ok and "numpy" not in sys.modules
     """
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
+
+
+def test_restricted_persons_text_is_not_sent_to_the_embedder(open_ledger):
+    sent = []
+    ledger = open_ledger(embedder=lambda texts: [sent.append(text) or [1, 0] for text in texts])
+    ledger.restrict(subject="ann")
+    ledger.session("ann").remember("Likes tea")
+    ledger.import_file(io.BytesIO(b'{"text": "Hi", "user": "ann"}\n{"text": "Yo", "user": "bob"}'))
+    assert sent == ["Yo"]
+    ledger.resume(subject="ann")
+    assert len(ledger.session("ann").search("drinks")) == 2
