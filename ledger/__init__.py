@@ -52,6 +52,8 @@ if TYPE_CHECKING:
     from .evidence.witnesses import Witness, Witnesses
     from .extras import needs_extra
     from .ingest.importing import check_import
+    from .ingest.llm import LlmExtractor
+    from .ingest.results import Consolidation, Ingestion, Proposal
     from .keys.root import RootKey
     from .keys.vault import VaultRootKey
     from .ledger import Ledger
@@ -65,9 +67,13 @@ if TYPE_CHECKING:
         Scope,
         Sensitivity,
         State,
+        Topic,
         Trust,
         Verdict,
     )
+    from .models.endpoint import Endpoint
+    from .models.onnx import OnnxEmbedder, OnnxReranker
+    from .models.remote import RemoteEmbedder, RemoteReranker
     from .moving import MovedTenant, migrate
     from .opa import OpaServer
     from .principal import Principal
@@ -115,11 +121,13 @@ __all__ = [
     "Compensator",
     "ConflictError",
     "ConsistencyProof",
+    "Consolidation",
     "Decision",
     "DecisionStatus",
     "DeniedError",
     "DisclosedRecord",
     "Disclosure",
+    "Endpoint",
     "ErasurePreview",
     "Evidence",
     "Explanation",
@@ -131,6 +139,7 @@ __all__ = [
     "Impact",
     "ImportReport",
     "InclusionProof",
+    "Ingestion",
     "IntegrityError",
     "InvalidInputError",
     "Isolation",
@@ -139,22 +148,28 @@ __all__ = [
     "Ledger",
     "LedgerError",
     "Link",
+    "LlmExtractor",
     "LogEntry",
     "Memory",
     "MovedTenant",
     "NotFoundError",
+    "OnnxEmbedder",
+    "OnnxReranker",
     "OpaServer",
     "Page",
     "PolicyInfo",
     "Principal",
     "PrivacyRequest",
     "Problem",
+    "Proposal",
     "Purpose",
     "Reason",
     "Receipt",
     "Recipient",
     "Registration",
+    "RemoteEmbedder",
     "RemoteLedger",
+    "RemoteReranker",
     "RemoteSession",
     "RemoteTransaction",
     "Replay",
@@ -172,6 +187,7 @@ __all__ = [
     "Standing",
     "State",
     "SubjectExport",
+    "Topic",
     "Transaction",
     "Trust",
     "UnavailableError",
@@ -262,6 +278,8 @@ _MODULES = {
     "evidence.witnesses": ("Witness", "Witnesses"),
     "extras": ("needs_extra",),
     "ingest.importing": ("check_import",),
+    "ingest.llm": ("LlmExtractor",),
+    "ingest.results": ("Consolidation", "Ingestion", "Proposal"),
     "keys.root": ("RootKey",),
     "keys.vault": ("VaultRootKey",),
     "ledger": ("Ledger",),
@@ -275,9 +293,13 @@ _MODULES = {
         "Scope",
         "Sensitivity",
         "State",
+        "Topic",
         "Trust",
         "Verdict",
     ),
+    "models.endpoint": ("Endpoint",),
+    "models.onnx": ("OnnxEmbedder", "OnnxReranker"),
+    "models.remote": ("RemoteEmbedder", "RemoteReranker"),
     "moving": ("MovedTenant", "migrate"),
     "opa": ("OpaServer",),
     "principal": ("Principal",),

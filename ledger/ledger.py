@@ -21,7 +21,9 @@ from .errors import InvalidInputError
 from .evidence.verbs import Evidence
 from .evidence.witnesses import Witnesses, parse_witnesses
 from .ingest import importing
+from .ingest.extractors import Extractor, parse_extractor
 from .keys.root import RootKeys
+from .models.loading import Reranker, load_reranker
 from .opa import OpaServer
 from .opening import open_tenant
 from .presence import Presence
@@ -63,6 +65,8 @@ class Ledger(PrivacyVerbs):
         root_key: RootKeys | None = None,
         tenant: str = "default",
         embedder: Embedder | None = None,
+        reranker: Reranker | None = None,
+        extractor: Extractor | None = None,
         index: Literal["sealed", "pgvector"] = "sealed",
         policy: str | OpaServer | None = None,
         witnesses: _Path | Witnesses | None = None,
@@ -87,6 +91,8 @@ class Ledger(PrivacyVerbs):
             rulebooks=Rulebooks(policy),
             vectors=Vectors(embedder, index),
             witnesses=parse_witnesses(witnesses),
+            reranker=load_reranker(reranker),
+            extractor=parse_extractor(extractor),
         )
         name, create = inputs.identifier(tenant, "tenant"), inputs.flag(create, "create")
         return cls(open_tenant(target, keys, root_key, name, options, create=create))

@@ -76,6 +76,21 @@ class Scope(_Ranked):
     TENANT = "tenant"
 
 
+class Topic(StrEnum):
+    """What a standing fact is about. When they overflow a context, the earlier count for more."""
+
+    HEALTH = "health"
+    MEDICATION = "medication"
+    CONSTRAINT = "constraint"
+    DIET = "diet"
+    FAITH = "faith"
+    LEGAL = "legal"
+    MONEY = "money"
+    DEPENDANTS = "dependants"
+    OCCUPATION = "occupation"
+    OTHER = "other"
+
+
 class Isolation(StrEnum):
     SNAPSHOT = "snapshot"
     SERIALIZABLE = "serializable"
@@ -136,6 +151,9 @@ class Memory:
     sensitivity: Sensitivity
     confidence: float
     pinned: bool
+    """It is a standing fact, which every context holds."""
+    topic: Topic | None
+    """Set if `ingest` made it one."""
     metadata: dict[str, Any]
     derived_from: tuple[str, ...]
     copied_from: tuple[str, ...]

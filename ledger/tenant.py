@@ -10,8 +10,10 @@ from . import inputs
 from .actions.decision import Compensation
 from .errors import DeniedError, IntegrityError
 from .evidence.witnesses import Witnesses
+from .ingest.extractors import Extractor
 from .keys.keyring import Keyring
 from .log.entry import Head
+from .models.loading import Reranker
 from .rulebook import Rulebooks
 from .state.heads import HeadMap
 from .state.journal import Journal, read_entry
@@ -29,6 +31,8 @@ class Options:
     rulebooks: Rulebooks
     vectors: Vectors
     witnesses: Witnesses | None = None
+    reranker: Reranker | None = None
+    extractor: Extractor | None = None
 
 
 class Tenant:
@@ -48,6 +52,8 @@ class Tenant:
         self.rulebooks = options.rulebooks
         self.vectors = options.vectors
         self.witnesses = options.witnesses
+        self.reranker = options.reranker
+        self.extractor = options.extractor
         self.has_written = False
         self.compensators: dict[str, Callable[[Compensation], object]] = {}
         self._clock = options.clock

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from ..model import Kind, Rule, Scope, Sensitivity, Trust
+from ..model import Kind, Rule, Scope, Sensitivity, Topic, Trust
 from ..principal import Caller
 
 MEMORY_KINDS = frozenset(kind.value for kind in Kind)
@@ -63,6 +63,7 @@ class Content(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     sensitivity: Sensitivity = Sensitivity.INTERNAL
     confidence: float = 1.0
     pinned: bool = False
+    topic: Topic | None = None
     metadata: dict[str, Any] = {}
     derived_from: tuple[str, ...] = ()
     copied_from: tuple[str, ...] = ()

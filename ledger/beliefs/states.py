@@ -37,6 +37,7 @@ APPROVED = "approved"
 """`other` is the pseudonym of the user who vouches for it; empty if a reviewer let it in."""
 REAFFIRMED = "reaffirmed"
 """Evidence from the time `at` says the same. If only an agent says so, `other` is what it cited."""
+DEMOTED, REPINNED = "demoted", "repinned"
 REBUILD, RENEWED, DECLASSIFIED = "rebuild", "renewed", "declassified"
 
 IMMEDIATE = frozenset({State.ERASED.value, PAUSED, RESUMED})
@@ -80,6 +81,11 @@ class Belief:
             and self.state is not State.EXPIRED
             and not self.is_retained
         )
+
+    @property
+    def pinned(self) -> bool:
+        marks = [move.action for move in self.moves if move.action in (DEMOTED, REPINNED)]
+        return marks[-1] == REPINNED if marks else self.content.pinned
 
     @property
     def is_retained(self) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 from .. import inputs
 from ..errors import DeniedError, InvalidInputError
-from ..model import Kind, Rule, Scope, Sensitivity
+from ..model import Kind, Rule, Scope, Sensitivity, Topic
 from ..principal import Caller, Principal, parse_source, require_source
 
 
@@ -27,6 +27,7 @@ class Draft:
     sensitivity: Sensitivity = Sensitivity.INTERNAL
     confidence: float = 1.0
     pinned: bool = False
+    topic: Topic | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
     declassify: bool = False
     rule: Rule | None = None

@@ -184,7 +184,8 @@ def _successor(old: Belief, text: str, source: str, parents: Sequence[str]) -> D
         subjects=tuple(content.subjects),
         readers=content.readers,
         sensitivity=content.sensitivity,
-        pinned=content.pinned,
+        pinned=old.pinned,
+        topic=content.topic,
         metadata=content.metadata,
         replaces=old.id,
     )

@@ -164,6 +164,7 @@ def own_content(writer: Writer, draft: Draft, key: Key) -> Content:
         sensitivity=draft.sensitivity,
         confidence=draft.confidence,
         pinned=draft.pinned,
+        topic=draft.topic,
         metadata=draft.metadata,
         derived_from=draft.derived_from,
         observed_at=writer.plan.now if draft.observed_at is None else draft.observed_at,

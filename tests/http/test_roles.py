@@ -5,7 +5,7 @@ import pytest
 from memory_ledger import Ledger, Principal, public_key_of
 from memory_ledger.api.http import Config, create_app
 from tests.http.conftest import ALL_ROLES, bearer, new_session, problem, unique
-from tests.http.roles import evidence, privacy, queries, upkeep
+from tests.http.roles import evidence, ingestion, privacy, queries, recall, upkeep
 
 SECRET = "Zanzibar"
 ANYONE = " ".join(ALL_ROLES)
@@ -176,6 +176,8 @@ TABLE = {
     "GET /v1/me": (ANYONE, 200, 200, None),
     "PUT /v1/me/key": (ANYONE, 204, 204, lambda s: {"public_key": public_key_of(bytes(32))}),
     "GET /metrics": (OVERSEERS, 200, 200, None),
+    **recall.TABLE,
+    **ingestion.TABLE,
     **privacy.TABLE,
     **queries.TABLE,
     **evidence.TABLE,

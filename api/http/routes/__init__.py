@@ -1,11 +1,25 @@
 """The routes under /v1. Each names a verb of the library, which checks the caller's rights."""
 
-from . import administration, audit, decisions, evidence, memories, privacy, queries, review, upkeep
+from . import (
+    administration,
+    audit,
+    decisions,
+    evidence,
+    ingestion,
+    memories,
+    privacy,
+    queries,
+    recall,
+    review,
+    upkeep,
+)
 
 OPERATIONS = [
     operation
     for module in (
         memories,
+        recall,
+        ingestion,
         review,
         decisions,
         administration,

@@ -1,0 +1,7 @@
+from typing import Any
+
+Extractor = Any
+
+
+def parse_extractor(value: object) -> Extractor:
+    return value

@@ -1,0 +1,1 @@
+"""Tells, with no model, the statements that should change an answer without being asked for."""

@@ -1,0 +1,1 @@
+"""Embedders and rerankers: local ONNX models, other libraries' objects, and endpoints."""
