@@ -142,7 +142,8 @@ def retire(
 ) -> None:
     """Destroy the old root key, so that no older copy of the key store opens."""
     _confirm(
-        "Older key backups, and any other key store under the old root key, will never open again.",
+        "Key backups from before the rotation, and any other key store under the old root key, "
+        "will never open again.",
         yes,
     )
     _show(memory_ledger.retire_root_key(**_stores(context, also)), "Retired the old key", as_json)

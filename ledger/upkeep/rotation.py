@@ -58,7 +58,7 @@ def rotate_root_key(
 def retire_root_key(
     target: Locations, *, keys: Locations | None = None, root_key: RootKeys | None = None
 ) -> Rotation:
-    """Destroys the root key that the last rotation replaced, and so every older copy of the keys.
+    """Destroys the root key that the last rotation replaced, and so each key backup before it.
 
     It cannot be undone. `keys` must name every key store that uses this root key.
     """
@@ -101,19 +101,19 @@ def _unfinished(database: Database) -> list[int]:
 def _begin(database: Database, all_stores: list[Database], roots: Roots, new: Roots | None) -> None:
     with database.write(WHOLE_STORE) as connection:
         if begun := _unretired(database):
-            if new is not None and not opens(new, begun.new_probe):
-                raise ConflictError(
-                    "A rotation to another key has begun. Finish it, back up, and retire the old "
-                    "root key before the next.",
-                    code="rotation_unfinished",
-                )
-            roots.unwrap(begun.new_probe)
+            _require_aim(begun, roots, new)
             return
         old = generations.root_in_force(connection, roots)
-        # Key stores that share a root key move to the same new one.
-        shared = (row for row in map(_unretired, all_stores) if row and opens(old, row.old_probe))
-        row = next(shared, None)
-        if row is None:
+        # Key stores that share a root key move to the same new one. One that is under it already
+        # joins too: retiring a rotation of its own would destroy the key that the others need.
+        shared = (
+            row
+            for row in map(_unretired, all_stores)
+            if row and (opens(old, row.old_probe) or opens(old, row.new_probe))
+        )
+        if row := next(shared, None):
+            _require_aim(row, roots, new)
+        else:
             for other in all_stores:
                 with other.read() as theirs:
                     if not opens(old, generations.probe_in_force(theirs) or b""):
@@ -128,6 +128,16 @@ def _begin(database: Database, all_stores: list[Database], roots: Roots, new: Ro
             row = RotationRow(0, new_probe, old_probe, new is None, "", False)
         generation = generations.generation_of(connection) + 1
         generations.begin_rotation(connection, row._replace(generation=generation, backup=""))
+
+
+def _require_aim(begun: RotationRow, roots: Roots, new: Roots | None) -> None:
+    if new is not None and not opens(new, begun.new_probe):
+        raise ConflictError(
+            "A rotation to another key has begun. Finish it, back up, and retire the old root key "
+            "before the next.",
+            code="rotation_unfinished",
+        )
+    roots.unwrap(begun.new_probe)
 
 
 def _next_generation(roots: Roots, old_probe: bytes) -> RootKey:
@@ -181,7 +191,10 @@ def _destroy(rows: list[RotationRow], roots: Roots) -> bool:
     """Safe to repeat. Whether the old root key is known to be gone."""
     if len({row.new_probe for row in rows}) > 1:
         raise InvalidInputError(
-            "these key stores are under different root keys: give one at a time"
+            "these key stores were not rotated together, so one's old root key may be another's "
+            "current one. Retire only the one that was rotated first. Then rotate, back up and "
+            "retire them all together",
+            code="rotated_apart",
         )
     row = rows[0]
     holders = [file for file in roots.files if opens(Roots([file]), row.old_probe)]

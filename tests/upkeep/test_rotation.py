@@ -322,3 +322,34 @@ def test_restricted_role_rotates_and_backs_up_but_cannot_restore(postgres, local
         for url in urls.values():
             cluster.sql(url, f"DROP OWNED BY {role}")
         cluster.sql(urls["data"], f"DROP ROLE {role}")
+
+
+def test_key_store_made_during_a_rotation_joins_it(local):
+    late = local.elsewhere()
+    keys = {"late": late.place["keys"], "early": local.place["keys"]}
+    local.remember("ann", "Likes tea")
+    local.rotate()
+    late.remember("ann", "Likes jam")
+    refused(ConflictError, "rotation_unfinished", local.rotate, keys=keys, to=os.urandom(32))
+    local.rotate(keys=keys)
+    for each in (local, late):
+        each.backup()
+    assert local.retire(keys=keys).old_root_destroyed
+    assert len(local.place["root_key"].read_text().split()) == 1
+    assert (local.texts("ann"), late.texts("ann")) == (["Likes tea"], ["Likes jam"])
+
+
+def test_advice_for_stores_rotated_apart_loses_neither(local):
+    late = local.elsewhere()
+    keys = {"early": local.place["keys"], "late": late.place["keys"]}
+    for each in (local, late):
+        each.remember("ann", "Likes tea")
+        each.rotate()
+        each.backup()
+    error = refused(InvalidInputError, "rotated_apart", local.retire, keys=keys)
+    assert "rotated first" in str(error)
+    local.retire()
+    local.rotate(keys=keys)
+    local.backup()
+    assert local.retire(keys=keys).old_root_destroyed
+    assert local.texts("ann") == late.texts("ann") == ["Likes tea"]
