@@ -31,7 +31,12 @@ _LOST = (
 )
 _OLD_KEYS = (
     "The key store came from a backup too, so every erasure since that backup is undone. "
-    "Repeat each one before agents run."
+    "Repeat each one before agents run. If the log goes on under its old origin, witnesses and "
+    "holders of a later checkpoint will see a rollback or a fork: tell them."
+)
+_UNUSED_KEYS = (
+    "The backup of the keys was not used, as a key store exists. If an interrupted restore made "
+    "that one, every erasure since its backup is undone. Repeat each one before agents run."
 )
 _KEPT = (
     "Delete the copy of the replaced data once you no longer need it: the keys of the records "
@@ -124,6 +129,7 @@ def restore(
         with key_store.read() as connection:
             known = [id for id in ids if has_keys(connection, id)]
             names = sorted(identity_of(connection, id, roots).name for id in known)
+    of_keys = () if keys_from is None else (_OLD_KEYS if keys_restored else _UNUSED_KEYS,)
     accepted = {}
     for name in names if reason is not None else ():
         with Ledger.open(
@@ -137,7 +143,7 @@ def restore(
         accepted=accepted,
         keys_restored=keys_restored,
         replaced=str(kept) if before else None,
-        warnings=(_LOST, *[_OLD_KEYS] * keys_restored, *[_KEPT] * bool(before)),
+        warnings=(_LOST, *of_keys, *[_KEPT] * bool(before)),
     )
 
 
@@ -210,6 +216,10 @@ def _require_keys_for(archive: Archive, keys: Connection, roots: Roots) -> None:
 
 
 def _restore_keys(archive: Archive, old_keys: Archive, key_store: Database, roots: Roots) -> None:
+    # Keys are made ahead of use, so older ones may cover every record, and yet lack a newer
+    # user's pseudonym or hold a key that this data says is erased.
+    if old_keys.manifest.created_at < archive.manifest.created_at:
+        raise _keys_missing("Nothing was restored: the backup of the keys is older than the data's")
     # The archive has no index, so it is judged once loaded, and rolled back if it is found wanting.
     upgrade(key_store, "keys")
     with key_store.write(generations.WHOLE_STORE) as connection:

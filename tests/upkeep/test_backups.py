@@ -172,3 +172,34 @@ def test_unreadable_data_store_is_restored_once_moved_aside(local, tmp_path):
     shutil.move(tmp_path / "memory/data", tmp_path / "damaged")
     local.restore(made)
     assert local.texts("ann") == ["Likes tea"]
+
+
+@pytest.mark.parametrize("since", ["erasure", "new user"])
+def test_keys_older_than_the_data_are_refused_before_anything_changes(local, clock, since):
+    with local.open() as ledger:
+        # The next record's key is then made already, so the older backup has it.
+        for number in range(6):
+            ledger.session("ann").remember(f"Likes tea {number}")
+        older = local.backup(clock=clock)
+        if since == "erasure":
+            ledger.erase(subject="ann")
+        else:
+            ledger.session("bob").remember("Likes jam")
+    clock.advance(days=1)
+    newer = local.backup(clock=clock)
+    shutil.rmtree(local.place["keys"])
+    refused(UnavailableError, "keys_missing", local.restore, newer, keys_from=older.keys)
+    assert local.restore(newer, keys_from=newer.keys).keys_restored
+    assert (local.texts("ann") == []) == (since == "erasure")
+    assert (local.texts("bob") == ["Likes jam"]) == (since == "new user")
+
+
+def test_repeated_restore_of_lost_keys_still_warns_of_undone_erasures(local, tmp_path):
+    local.remember("ann", "Likes tea")
+    made = local.backup()
+    shutil.rmtree(local.place["keys"])
+    (tmp_path / "file").touch()
+    with pytest.raises(UnavailableError):
+        local.restore(made, keys_from=made.keys, keep_in=tmp_path / "file")
+    done = local.restore(made, keys_from=made.keys)
+    assert any("is undone" in warning for warning in done.warnings)
