@@ -100,10 +100,12 @@ class ReadBuffer:
             self._process, self._waiting, self._timer = os.getpid(), {}, None
 
     def _start_timer(self) -> None:
-        self._timer = threading.Timer(_DELAY_SECONDS, self._run)
+        timer = threading.Timer(_DELAY_SECONDS, self._run)
         # A program that ends without `close` waits for it.
-        self._timer.daemon = False
-        self._timer.start()
+        timer.daemon = False
+        timer.start()
+        # Only now, or one that failed to start would stand in the way of all later ones.
+        self._timer = timer
 
     def _run(self) -> None:
         # The next read meets the same fault, and has a caller to tell.

@@ -33,6 +33,8 @@ class _Place(NamedTuple):
 def page(
     tenant: Tenant, principal: Principal, ids: Sequence[str], cursor: str | None
 ) -> tuple[str, str | None]:
+    if ids:
+        tenant.reads.make_room()
     # Every page judges the principal's rights afresh: a cursor grants nothing.
     with tenant.reading() as view:
         records = disclosable(view, principal, ids)

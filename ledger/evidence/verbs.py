@@ -77,6 +77,7 @@ class Evidence:
         tenant, caller = self._tenant, principal_with(Right.EVIDENCE, principal)
         require_right(caller, Right.READ)
         ids = [inputs.identifier(id, "id")]
+        tenant.reads.make_room()
         with tenant.reading() as view:
             disclosable(view, caller, ids)
         note = newest_checkpoint(tenant)

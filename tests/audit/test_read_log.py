@@ -110,3 +110,36 @@ def test_retried_bulk_revocation_spares_what_was_written_since(ledger, chat):
     second = chat.record("Second", source="user")
     assert revoke() == [first.id]
     assert chat.get(second.id).state == "active"
+
+
+@pytest.mark.parametrize("verb", ["disclose", "export_page"])
+def test_disclosure_is_served_once_reads_can_be_logged_again(ledger, chat, fact, monkeypatch, verb):
+    def full_disk(*arguments, **options):
+        raise UnavailableError("The disk is full.")
+
+    chat.get(fact)
+    with monkeypatch.context() as patch:
+        patch.setattr(ledger._tenant.data, "write", full_disk)
+        with pytest.raises(UnavailableError):
+            ledger.audit.events()
+    if verb == "disclose":
+        ledger.evidence.disclose(fact)
+    else:
+        ledger.evidence.export_page(disclose=[fact])
+    assert len(ledger.audit.reads(fact).items) == 2
+
+
+def test_timer_that_could_not_start_is_tried_again(ledger, chat, fact, read_timer, monkeypatch):
+    def no_thread(self):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(buffer.ReadBuffer, "_start_timer", read_timer)
+    done = threading.Event()
+    ledger._tenant.reads._afterwards = done.set
+    with monkeypatch.context() as patch:
+        patch.setattr(threading.Timer, "start", no_thread)
+        with pytest.raises(RuntimeError):
+            chat.get(fact)
+    chat.get(fact)
+    assert done.wait(10)
+    assert logged(ledger) == 1
