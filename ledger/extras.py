@@ -12,8 +12,12 @@ def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise UnavailableError(
-            f"This needs the package {error.name}. In a clone of memory-ledger, run: "
-            f'pip install ".[{extra}]"',
-            code="missing_extra",
-        ) from None
+        raise missing_extra(error.name, extra) from None
+
+
+def missing_extra(package: str | None, extra: str) -> UnavailableError:
+    return UnavailableError(
+        f"This needs the package {package}. In a clone of memory-ledger, run: "
+        f'pip install ".[{extra}]"',
+        code="missing_extra",
+    )

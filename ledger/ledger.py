@@ -23,7 +23,7 @@ from .evidence.witnesses import Witnesses, parse_witnesses
 from .ingest import importing
 from .ingest.extractors import Extractor, parse_extractor
 from .keys.root import RootKeys
-from .models.loading import Reranker, load_reranker
+from .models.loading import EmbedderSource, RerankerSource, load_reranker
 from .opa import OpaServer
 from .opening import open_tenant
 from .presence import Presence
@@ -45,7 +45,7 @@ from .session import Session
 from .settings import parse_settings
 from .tenant import Options, Tenant
 from .vectors import filling
-from .vectors.index import Embedder, Vectors
+from .vectors.index import Vectors
 
 _Path = str | os.PathLike[str]
 
@@ -64,9 +64,10 @@ class Ledger(PrivacyVerbs):
         keys: _Path | Mapping[str, _Path] | None = None,
         root_key: RootKeys | None = None,
         tenant: str = "default",
-        embedder: Embedder | None = None,
-        reranker: Reranker | None = None,
-        extractor: Extractor | None = None,
+        embedder: EmbedderSource | None = None,
+        min_similarity: float | None = None,
+        reranker: RerankerSource | None = None,
+        extractor: Extractor | str | None = None,
         index: Literal["sealed", "pgvector"] = "sealed",
         policy: str | OpaServer | None = None,
         witnesses: _Path | Witnesses | None = None,
@@ -80,6 +81,8 @@ class Ledger(PrivacyVerbs):
         `keys` is the key store's folder, by default `target/keys`; `root_key` is by default a
         file in it. Either store may be a postgresql:// URL, or a map from tenants' names to
         places, with "*" for the rest.
+        `embedder` and `reranker` take a model's hub name or folder, an endpoint, another
+        library's model, or a function. `min_similarity` replaces the embedder's relevance floor.
         With `recovering`, a store that was rolled back or damaged opens for reading.
         """
         if clock is not None and not callable(clock):
@@ -89,7 +92,7 @@ class Ledger(PrivacyVerbs):
             cache_bytes=inputs.count(cache_bytes, "cache_bytes"),
             recovering=inputs.flag(recovering, "recovering"),
             rulebooks=Rulebooks(policy),
-            vectors=Vectors(embedder, index),
+            vectors=Vectors(embedder, index, min_similarity),
             witnesses=parse_witnesses(witnesses),
             reranker=load_reranker(reranker),
             extractor=parse_extractor(extractor),

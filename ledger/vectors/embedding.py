@@ -1,11 +1,11 @@
-"""Calls the host's embedder, and checks what comes back."""
+"""Calls the embedder, and checks what comes back."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import InvalidInputError, UnavailableError
+from ..errors import InvalidInputError
 
 Floats = NDArray[np.float32]
 MAX_DIMENSIONS = 16_384
@@ -17,7 +17,7 @@ def unit_vectors(embedder: Callable[[list[str]], object], texts: Sequence[str]) 
     vectors: list[bytes] = []
     for start in range(0, len(texts), _TEXTS_PER_CALL):
         part = texts[start : start + _TEXTS_PER_CALL]
-        vectors += [row.tobytes() for row in _normalised(_call(embedder, part), len(part))]
+        vectors += [row.tobytes() for row in _normalised(embedder(list(part)), len(part))]
     if len(set(map(len, vectors))) > 1:
         raise _bad("vectors of different dimensions")
     return vectors
@@ -29,21 +29,6 @@ def floats(vector: bytes) -> Floats:
 
 def similarity(one: bytes, other: bytes) -> float:
     return float(floats(one) @ floats(other))
-
-
-def _call(embedder: Callable[[list[str]], object], texts: Sequence[str]) -> object:
-    try:
-        result = embedder(list(texts))
-        # A generator fails only when it is read.
-        return list(result) if hasattr(result, "__next__") else result  # type: ignore[call-overload]
-    except Exception as error:
-        kind = type(error).__name__
-    # Raised out here so that it has no context: the embedder's message may quote the text.
-    raise UnavailableError(
-        f"The embedder raised {kind}, so this call changed nothing. Its message is withheld, "
-        "as it may quote a memory. Check the embedder and try again.",
-        code="embedder_failed",
-    )
 
 
 def _normalised(result: object, count: int) -> Floats:

@@ -19,14 +19,18 @@ _EMBEDDER_FAULTS = ("embedder_failed", "bad_embedding")
 
 
 def embed_query(presence: Presence, query: str) -> bytes | None:
+    return embed_queries(presence, [query])[0]
+
+
+def embed_queries(presence: Presence, queries: Sequence[str]) -> list[bytes | None]:
     """Also embeds a few of the memories that this search will look at, with one more call."""
     tenant = presence.tenant
-    [embedded] = tenant.vectors.embed([query])
-    if embedded is None or tenant.recovering:
+    embedded = list(tenant.vectors.embed(queries, as_queries=True))
+    if not embedded or embedded[0] is None or tenant.recovering:
         return embedded
     with presence.reading() as reader:
         chains = reader.chains
-    wanted = _wanted(tenant, chains, split(embedded)[0], _PER_SEARCH)
+    wanted = _wanted(tenant, chains, split(embedded[0])[0], _PER_SEARCH)
     # One text that the embedder refuses must not hold back the rest, so suspects go alone.
     batch = [(record, of) for record, of in wanted if record.number not in of.refusals]
     batch = batch or wanted[:1]

@@ -4,14 +4,16 @@ The modules that need numpy are imported where they are used, which is only with
 """
 
 import os
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from ..beliefs.record import Content, Record
 from ..errors import InvalidInputError
-from ..extras import needs_extra
+from ..extras import missing_extra, needs_extra
 from ..keys.sealing import Key
 from ..model import Scope
+from ..models.loading import load_embedder
 from ..state.plan import Plan
 from ..state.view import View
 from . import hnsw, models
@@ -20,9 +22,6 @@ from .rows import MODEL_BYTES, IndexRow, SealedVector, VectorRows
 
 if TYPE_CHECKING:
     from ..tenant import Tenant
-
-Embedder = Callable[[list[str]], Any]
-"""From a list of texts to their vectors, as lists of numbers or as a numpy array."""
 
 
 def split(embedded: bytes) -> tuple[bytes, bytes]:
@@ -33,18 +32,17 @@ def split(embedded: bytes) -> tuple[bytes, bytes]:
 class Vectors:
     _tenant: "Tenant"
 
-    def __init__(self, embedder: object, index: object) -> None:
+    def __init__(self, embedder: object, index: object, min_similarity: object = None) -> None:
         if index not in ("sealed", "pgvector"):
             raise InvalidInputError('index must be "sealed" or "pgvector"')
-        if embedder is not None:
-            if not callable(embedder):
-                raise InvalidInputError(
-                    "embedder must be a function from a list of texts to their vectors"
-                )
-            with needs_extra("vectors"):
-                import numpy  # noqa: F401
-        self._embedder = cast(Embedder | None, embedder)
+        self._embedder = load_embedder(embedder)
         self.has_embedder = embedder is not None
+        if self.has_embedder and not find_spec("numpy"):
+            raise missing_extra("numpy", "vectors")
+        self.min_similarity = self._embedder.min_similarity if self._embedder else None
+        """The cosine under which this model means "unrelated", if that is known."""
+        if min_similarity is not None:
+            self.min_similarity = _cosine(min_similarity)
         self.uses_pgvector = index == "pgvector"
         self._model = os.urandom(MODEL_BYTES)
         """The name of the embedder's model: a new one, until it is seen to match the stored."""
@@ -66,7 +64,7 @@ class Vectors:
 
         return Lengths if self.uses_pgvector else Matrix
 
-    def embed(self, texts: Sequence[str]) -> Sequence[bytes | None]:
+    def embed(self, texts: Sequence[str], *, as_queries: bool = False) -> Sequence[bytes | None]:
         """Each text's vector, behind its model's name. Called before any lock is taken."""
         if self._embedder is None or not texts:
             return [None] * len(texts)
@@ -75,9 +73,13 @@ class Vectors:
         with self._tenant.reading() as view:
             model = VectorRows(view.rows).model() or self._model
             witness = None if model == self._model else models.find_witness(view)
-        # The check rides along with the first call, so that it costs no call of its own.
         again = [witness.text] if witness and witness.text else []
-        vectors = unit_vectors(self._embedder, [*texts, *again])
+        passages, queries, _ = self._embedder
+        if as_queries and queries is not passages:
+            vectors = unit_vectors(queries, texts) + unit_vectors(passages, again)
+        else:
+            # The check rides along with the first call, so that it costs no call of its own.
+            vectors = unit_vectors(passages, [*texts, *again])
         if witness:
             models.require_dimension(vectors[0], witness.vector)
             if again and similarity(vectors.pop(), witness.vector) < models.SAME_MODEL_SIMILARITY:
@@ -99,7 +101,7 @@ class Vectors:
 
         assert self._embedder is not None
         self._sample = b""
-        self._accept(unit_vectors(self._embedder, ["memory"])[0])
+        self._accept(unit_vectors(self._embedder.passages, ["memory"])[0])
         with self._tenant.noting() as view:
             VectorRows(view.rows).remove_all()
             self._model = os.urandom(MODEL_BYTES)
@@ -128,6 +130,12 @@ class Vectors:
             elif witness := models.find_witness(view.latest()):
                 models.require_dimension(vector, witness.vector)
         rows.add(sealed, _index_rows(view, by_chain) if self.uses_pgvector else [])
+
+
+def _cosine(value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not -1 <= value <= 1:
+        raise InvalidInputError("min_similarity must be a number from -1 to 1.")
+    return float(value)
 
 
 def _index_rows(

@@ -1,0 +1,164 @@
+"""Finds a local model's files, in a folder or on the Hugging Face hub, and reads its settings."""
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .. import inputs
+from ..errors import InvalidInputError, UnavailableError
+from .known import Pooling, Traits, traits_of
+
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+# Full precision first: a quantised model's vector depends on the other texts in its batch.
+_GRAPHS = ("onnx/model.onnx", "model.onnx", "onnx/model_quantized.onnx", "model_quantized.onnx")
+_SETTINGS = (
+    "config.json",
+    "tokenizer_config.json",
+    "sentence_bert_config.json",
+    "config_sentence_transformers.json",
+    "1_Pooling/config.json",
+    "modules.json",
+)
+_POOLINGS: dict[str, Pooling] = {
+    **dict.fromkeys(("mean", "mean_tokens"), "mean"),
+    **dict.fromkeys(("cls", "cls_token"), "cls"),
+    "lasttoken": "last",
+}
+_DEFAULT_MAX_TOKENS = 512
+"""Also the most that is used unasked: attention's memory grows with the square of the length."""
+
+
+class Source(NamedTuple):
+    name: str
+    """An absolute path, or a hub name."""
+    file: str | None
+    revision: str | None
+
+
+class Files(NamedTuple):
+    graph: Path
+    tokenizer: Path
+    traits: Traits
+    pad_id: int
+    unsupported: str | None
+    """A step after the graph that its settings ask for, and that is not done here."""
+
+
+def parse_source(model: object, file: object, revision: object) -> Source:
+    name = inputs.text(os.fspath(model) if isinstance(model, os.PathLike) else model, "model", 4096)
+    if os.path.isdir(folder := os.path.expanduser(name)):
+        name = os.path.abspath(folder)
+    elif not isinstance(model, str) or not _HUB_NAME.fullmatch(name):
+        raise bad_model(
+            "The model is not a folder that exists, a hub name such as Xenova/all-MiniLM-L6-v2, "
+            "or an endpoint such as http://localhost:8080/v1#my-model"
+        )
+    return Source(
+        name,
+        inputs.optional_identifier(file, "file"),
+        inputs.optional_identifier(revision, "revision"),
+    )
+
+
+def bad_model(message: str) -> InvalidInputError:
+    return InvalidInputError(message, code="bad_model")
+
+
+def find_files(source: Source) -> Files:
+    folder = Path(source.name) if os.path.isabs(source.name) else _from_hub(source)
+    graph = _graph_in(folder, source)
+    if graph is None:
+        raise _no_graph(source)
+    if not (folder / "tokenizer.json").is_file():
+        raise bad_model(f"{source.name} has no tokenizer.json. Export the tokenizer with it.")
+    try:
+        return _describe(source, folder, graph)
+    except (ValueError, TypeError, AttributeError, KeyError, RecursionError):
+        raise bad_model(f"A JSON file of {source.name} is damaged. Fetch it again.") from None
+
+
+def _graph_in(folder: Path, source: Source) -> Path | None:
+    return next((folder / name for name in _graphs(source) if (folder / name).is_file()), None)
+
+
+def _graphs(source: Source) -> tuple[str, ...]:
+    return (source.file,) if source.file else _GRAPHS
+
+
+def _no_graph(source: Source) -> InvalidInputError:
+    return bad_model(
+        f"{source.name} has no ONNX file ({', '.join(_graphs(source))}). Name an ONNX conversion "
+        "of it, choose one with `file=`, or load it with sentence-transformers and pass the object."
+    )
+
+
+def _from_hub(source: Source) -> Path:
+    """A copy in the cache is used without a request, so the model does not change unasked."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    def fetch(name: str) -> str | None:
+        try:
+            return hf_hub_download(source.name, name, revision=source.revision)
+        except RemoteEntryNotFoundError:
+            return None
+
+    try:
+        # The tokenizer is fetched last, so with it the rest is there.
+        cached = try_to_load_from_cache(source.name, "tokenizer.json", revision=source.revision)
+        if isinstance(cached, str) and _graph_in(Path(cached).parent, source):
+            return Path(cached).parent
+        if graph := next(filter(fetch, _graphs(source)), None):
+            # A large graph keeps its weights beside it.
+            for name in (f"{graph}_data", f"{graph}.data", *_SETTINGS):
+                fetch(name)
+            tokenizer = fetch("tokenizer.json")
+    except Exception as error:  # The hub's client lets its HTTP library's errors through.
+        raise UnavailableError(
+            f"{source.name} could not be fetched from the Hugging Face hub "
+            f"({type(error).__name__}). Check the name and the network, and HF_TOKEN if it is "
+            "private; or give a folder that holds the model.",
+            code="model_unavailable",
+        ) from None
+    if graph is None:
+        raise _no_graph(source)
+    if tokenizer is None:
+        raise bad_model(f"{source.name} has no tokenizer.json. Name another conversion of it.")
+    return Path(tokenizer).parent
+
+
+def _describe(source: Source, folder: Path, graph: Path) -> Files:
+    config, tokenizer, sentence, library, pool, modules = (
+        _read(folder / name) for name in _SETTINGS
+    )
+    known = traits_of(source.name)
+    if known == Traits():
+        known = traits_of(config.get("_name_or_path", ""))
+    modes = [key.removeprefix("pooling_mode_") for key, on in pool.items() if on is True]
+    mode = pool.get("pooling_mode") or "+".join(m for m in modes if m != "include_prompt")
+    steps = [module["type"].rpartition(".")[2] for module in modules]
+    others = [step for step in steps if step not in ("Transformer", "Pooling", "Normalize")]
+    if mode and str(mode) not in _POOLINGS:
+        others.append(f"{mode} pooling")
+    prompts = library.get("prompts") or {}
+    lengths = (
+        sentence.get("max_seq_length") or known.max_tokens,
+        tokenizer.get("model_max_length"),
+        config.get("max_position_embeddings"),
+        _DEFAULT_MAX_TOKENS,
+    )
+    traits = Traits(
+        _POOLINGS.get(str(mode), known.pooling),
+        prompts.get("query") or known.query_prefix,
+        prompts.get("document") or prompts.get("passage") or known.passage_prefix,
+        int(min(length for length in lengths if length and length > 0)),
+    )
+    pad_id = int(config.get("pad_token_id") or 0)
+    return Files(graph, folder / "tokenizer.json", traits, pad_id, next(iter(others), None))
+
+
+def _read(path: Path) -> Any:
+    return json.loads(path.read_bytes()) if path.is_file() else {}
