@@ -58,6 +58,7 @@ if TYPE_CHECKING:
     from .keys.vault import VaultRootKey
     from .ledger import Ledger
     from .model import (
+        Context,
         Hit,
         Isolation,
         Kind,
@@ -77,6 +78,7 @@ if TYPE_CHECKING:
     from .moving import MovedTenant, migrate
     from .opa import OpaServer
     from .principal import Principal
+    from .recall.budget import count_tokens
     from .results import (
         ConsistencyProof,
         Explanation,
@@ -122,6 +124,7 @@ __all__ = [
     "ConflictError",
     "ConsistencyProof",
     "Consolidation",
+    "Context",
     "Decision",
     "DecisionStatus",
     "DeniedError",
@@ -203,6 +206,7 @@ __all__ = [
     "check_settings",
     "connect",
     "connect_async",
+    "count_tokens",
     "doctor",
     "grants",
     "guard",
@@ -284,6 +288,7 @@ _MODULES = {
     "keys.vault": ("VaultRootKey",),
     "ledger": ("Ledger",),
     "model": (
+        "Context",
         "Hit",
         "Isolation",
         "Kind",
@@ -303,6 +308,7 @@ _MODULES = {
     "moving": ("MovedTenant", "migrate"),
     "opa": ("OpaServer",),
     "principal": ("Principal",),
+    "recall.budget": ("count_tokens",),
     "results": (
         "ConsistencyProof",
         "Explanation",

@@ -134,6 +134,12 @@ def fraction(value: object, name: str) -> float:
     return float(value)
 
 
+def positive(value: object, name: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 1e-9 <= value <= 1e9:
+        raise InvalidInputError(f"{name} must be a number above 0.")
+    return float(value)
+
+
 def count(value: object, name: str, minimum: int = 0) -> int:
     if isinstance(value, bool) or not isinstance(value, int) or value < minimum:
         raise InvalidInputError(f"{name} must be a whole number, at least {minimum}.")

@@ -179,3 +179,30 @@ class Memory:
 class Hit:
     memory: Memory
     score: float
+    """It compares only within one search."""
+    relevance: float
+    """From 0 to 1: the share of the query that it matches, its cosine, or the reranker's score."""
+    parts: dict[str, float]
+    """What the score is the sum of, such as "keywords", "vector", "neighbours" and "date"."""
+    outdated: Reason | None
+    """Set if a fact drawn from this evidence was replaced or revoked. It names the current one."""
+
+    def __hash__(self) -> int:
+        return hash((self.memory, self.score))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Context:
+    """A block of text for a prompt."""
+
+    text: str
+    memories: tuple[Memory, ...]
+    """Those that the text holds, in its order."""
+    tokens: int
+    omitted: tuple[str, ...]
+    """The ids of the standing facts that did not fit, by priority."""
+    complete: bool
+    """It holds every memory in scope, so no search was needed."""
+
+    def __str__(self) -> str:
+        return self.text

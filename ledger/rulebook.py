@@ -26,6 +26,7 @@ _MODULES = "modules"
 """Keeps every module that was loaded or has decided, so that a decision can be replayed after
 the policy or the release has changed."""
 SHIPPED = "shipped"
+_DEFAULTS = Settings()
 _MAX_BUNDLE_BYTES = 16 << 20
 _MAX_REMEMBERED_ADMISSIONS = 4096
 
@@ -122,6 +123,7 @@ class Rulebooks:
     def __init__(self, policy: object = None) -> None:
         self._server = None if policy is None else connect_server(policy)
         self._current: tuple[tuple[str | None, ...], Rulebook] | None = None
+        self._settings: tuple[str, Settings] | None = None
         # A server's Rego can change at any time, so each view has a rulebook of its own. The
         # entry of a commit then names the Rego that answered it, whatever other threads saw.
         self._consulted: WeakKeyDictionary[View, Rulebook] = WeakKeyDictionary()
@@ -136,6 +138,16 @@ class Rulebooks:
             engine = _Bypassed if _bundle_digest(view) else Consultation
             known = self._consulted[view] = stored.on(engine(self._server))
         return known
+
+    def settings(self, view: View) -> Settings:
+        """Compiles nothing, so a process that only reads never loads the Rego."""
+        record = _latest(view, _SETTINGS)
+        if record is None:
+            return _DEFAULTS
+        known = self._settings
+        if known is None or known[0] != record.id:
+            known = self._settings = record.id, parse_settings(_data(view, record))
+        return known[1]
 
     def describe(self, view: View) -> PolicyInfo:
         stored = self._stored(view)

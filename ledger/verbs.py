@@ -1,7 +1,7 @@
 """The reads and writes that a session and its transactions have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import datetime
@@ -12,15 +12,18 @@ from . import inputs
 from .access.rights import Right, require_right
 from .beliefs.states import Belief
 from .errors import InvalidInputError
-from .model import Hit, Kind, Memory, Scope, Sensitivity, State
+from .model import Context, Hit, Kind, Memory, Scope, Sensitivity, State, Trust
 from .presence import Presence
 from .recall import custody
+from .recall.budget import count_tokens
+from .recall.context import fill
 from .recall.paging import parse_cursor, read_page
+from .recall.query import Query, parse_phrasings, parse_query
 from .recall.reader import Reader
-from .recall.search import search
+from .recall.search import search, sieve_for
 from .recall.where import parse_where
 from .results import Explanation, Page
-from .vectors.filling import embed_query
+from .vectors.filling import embed_queries
 from .writes.consent import may_embed
 from .writes.draft import Draft, parse_draft, parse_rule
 
@@ -237,15 +240,90 @@ class MemoryVerbs(ABC):
             return Page(tuple(self._serve(reader, found)), next_cursor)
 
     def search(
-        self, query: str, *, limit: int = 10, where: Mapping[str, Any] | None = None
+        self,
+        query: str | Sequence[str],
+        *,
+        limit: int = 10,
+        where: Mapping[str, Any] | None = None,
+        kind: Kind | str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        min_trust: Trust | str | None = None,
+        same_agent: bool = False,
+        same_session: bool = False,
+        min_relevance: float | None = None,
+        half_life_days: float | None = None,
+        diversity: float = 0.0,
+        rerank: bool = True,
     ) -> list[Hit]:
-        """The current memories that best match the query, events and facts alike."""
-        query = inputs.text(query, "query", inputs.MAX_QUERY_BYTES)
-        limit, matches = inputs.count(limit, "limit", minimum=1), parse_where(where)
-        require_right(self._presence.caller.principal, Right.READ)
-        vectors = self._presence.tenant.vectors
-        query_vector = embed_query(self._presence, query)
+        """The current memories that best match the query, events and facts alike.
+
+        `query` may be several phrasings, the user's own words first. `since` and `until` bound
+        `observed_at`. `diversity` runs from 0 to 1.
+        """
+        asked = parse_query(
+            query,
+            limit=limit,
+            where=where,
+            kind=kind,
+            since=since,
+            until=until,
+            min_trust=min_trust,
+            same_agent=same_agent,
+            same_session=same_session,
+            min_relevance=min_relevance,
+            half_life_days=half_life_days,
+            diversity=diversity,
+            rerank=rerank,
+        )
+        tenant, embedded = self._presence.tenant, self._embed(asked)
         with self._reading() as reader:
-            found = search(reader, query, limit, matches, vectors, query_vector)
-            memories = self._serve(reader, [belief for belief, _ in found])
-        return [Hit(memory, score) for memory, (_, score) in zip(memories, found, strict=True)]
+            found = search(tenant, sieve_for(tenant, reader, asked, embedded[0]), asked, embedded)
+            memories = self._serve(reader, [each.belief for each in found])
+        return [
+            Hit(memory, each.score, each.relevance, each.parts, each.outdated)
+            for memory, each in zip(memories, found, strict=True)
+        ]
+
+    def context(
+        self,
+        query: str | Sequence[str],
+        *,
+        budget: int = 2000,
+        untrusted: bool = False,
+        count: Callable[[str], int] | None = None,
+    ) -> Context:
+        """Text for a prompt, within `budget` tokens as `count` counts them: the standing facts,
+        what has changed, and the memories that bear on the query, or all of them if they fit.
+
+        With `untrusted`, external content is given too, fenced, and the session has then seen it.
+        """
+        asked = Query(
+            phrasings=parse_phrasings(query), limit=1, untrusted=inputs.flag(untrusted, "untrusted")
+        )
+        tokens = inputs.count(budget, "budget", minimum=1)
+        if count is not None and not callable(count):
+            raise InvalidInputError("count must be a function from a text to its number of tokens")
+        tenant, embedded = self._presence.tenant, self._embed(asked)
+        with self._reading() as reader:
+            # The standing facts are found only by opening the scope, whatever the index.
+            sieve = sieve_for(tenant, reader, asked, None)
+            filled = fill(
+                sieve,
+                tokens,
+                count or count_tokens,
+                lambda limit: search(tenant, sieve, replace(asked, limit=limit), embedded),
+            )
+            memories = self._serve(reader, filled.beliefs)
+        return Context(
+            text=filled.text,
+            memories=tuple(memories),
+            tokens=filled.tokens,
+            omitted=tuple(filled.omitted),
+            complete=filled.complete,
+        )
+
+    def _embed(self, query: Query) -> Sequence[bytes | None]:
+        # A caller who may not read must not reach the embedder.
+        require_right(self._presence.caller.principal, Right.READ)
+        return embed_queries(self._presence, query.phrasings)

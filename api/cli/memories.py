@@ -8,7 +8,7 @@ import typer
 
 from memory_ledger import InvalidInputError, Kind, Scope, Sensitivity, State
 
-from . import cards, output, parsing
+from . import cards, parsing
 from .options import DerivedFrom, Json, Source, Where, Who, option, with_session
 
 commands = typer.Typer()
@@ -120,28 +120,6 @@ def list_memories(
     with who.open() as chat:
         found = chat.memories(where=conditions, state=None if state == "all" else state)
         cards.show_all(itertools.islice(found, min(limit or sys.maxsize, sys.maxsize)), as_json)
-
-
-@commands.command(rich_help_panel=_PANEL)
-@with_session
-def search(
-    who: Who,
-    query: Annotated[str, typer.Argument(metavar="QUERY", help="The words to look for.")],
-    where: Where = None,
-    limit: Annotated[int, option("--limit", "N", "At most this many.", "-n", min=1)] = 10,
-    as_json: Json = False,
-) -> None:
-    """Search a user's current memories, best match first."""
-    conditions = parsing.optional_object(where, "--where")
-    with who.open() as chat:
-        hits = chat.search(query, limit=limit, where=conditions)
-    if as_json:
-        output.print_json_array(hits)
-        return
-    for hit in hits:
-        cards.show(hit.memory, score=hit.score)
-    if not hits:
-        cards.show_none()
 
 
 @commands.command(rich_help_panel=_PANEL)

@@ -1,10 +1,12 @@
 """The reads and writes that a remote session and its transactions have in common."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, cast
 
 from memory_ledger import (
+    Context,
     Explanation,
     Hit,
     InvalidInputError,
@@ -14,6 +16,7 @@ from memory_ledger import (
     Scope,
     Sensitivity,
     State,
+    Trust,
     check_arguments,
 )
 
@@ -189,8 +192,75 @@ class RemoteVerbs:
         return pages(self.page(where=where, state=state, kind=kind, limit=_PAGE))
 
     def search(
-        self, query: str, *, limit: int = 10, where: Mapping[str, Any] | None = None
+        self,
+        query: str | Sequence[str],
+        *,
+        limit: int = 10,
+        where: Mapping[str, Any] | None = None,
+        kind: Kind | str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        min_trust: Trust | str | None = None,
+        same_agent: bool = False,
+        same_session: bool = False,
+        min_relevance: float | None = None,
+        half_life_days: float | None = None,
+        diversity: float = 0.0,
+        rerank: bool = True,
     ) -> list[Hit]:
-        """The current memories that best match the query, events and facts alike."""
-        body = check_arguments(query=query, limit=limit) | given(where=where)
-        return self._post("memories/search", body).read(list[Hit])
+        """The current memories that best match the query, events and facts alike.
+
+        `query` may be several phrasings, the user's own words first. `since` and `until` bound
+        `observed_at`. `diversity` runs from 0 to 1.
+        """
+        body = check_arguments(
+            limit=limit,
+            same_agent=same_agent,
+            same_session=same_session,
+            diversity=diversity,
+            rerank=rerank,
+        )
+        body |= given(
+            where=where,
+            kind=kind,
+            since=since,
+            until=until,
+            min_trust=min_trust,
+            min_relevance=min_relevance,
+            half_life_days=half_life_days,
+        )
+        return self._post("memories/search", body | {"query": _phrasings(query)}).read(list[Hit])
+
+    def context(
+        self,
+        query: str | Sequence[str],
+        *,
+        budget: int = 2000,
+        untrusted: bool = False,
+        count: Callable[[str], int] | None = None,
+    ) -> Context:
+        """Text for a prompt, within `budget` tokens as `count` counts them: the standing facts,
+        what has changed, and the memories that bear on the query, or all of them if they fit.
+
+        With `untrusted`, external content is given too, fenced, and the session has then seen it.
+        """
+        body = check_arguments(budget=budget, untrusted=untrusted) | {"query": _phrasings(query)}
+        if count is not None and not callable(count):
+            raise InvalidInputError("count must be a function from a text to its number of tokens")
+        while True:
+            found = self._post("memories/context", body).read(Context)
+            if count is None or not found.text:
+                return found
+            tokens = count(found.text)
+            if isinstance(tokens, bool) or not isinstance(tokens, int) or tokens < 0:
+                raise InvalidInputError("count must return a whole number of tokens for a text")
+            if tokens <= budget:
+                return replace(found, tokens=tokens)
+            # The server cannot run this counter, so it is asked for less by its own.
+            body["budget"] = max(found.tokens * budget // tokens, 1)
+
+
+def _phrasings(query: object) -> list[str]:
+    is_list = isinstance(query, Sequence) and not isinstance(query, str | bytes)
+    each_one = cast(Sequence[object], query) if is_list else [query]
+    return [check_arguments(query=each)["query"] for each in each_one]

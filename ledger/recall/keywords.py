@@ -3,18 +3,21 @@
 import math
 from array import array
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ..beliefs.record import MEMORY_KINDS, Record
 from ..model import Sensitivity
 from ..state.chain import Chain
 from ..state.plan import Plan
 from .ranking import Scored
-from .reader import Reader
-from .terms import index_terms
+from .terms import memory_terms
 
-_K1, _B = 1.2, 0.75
+if TYPE_CHECKING:
+    from .reader import Reader
+
+_K1, _B = 1.2, 0.4
 _COUNT_BITS = 8
 _MAX_COUNT = (1 << _COUNT_BITS) - 1
 
@@ -34,7 +37,7 @@ class TermIndex:
         if content is None or content.kind not in MEMORY_KINDS:
             self.conditional.add(record.number)
         else:
-            terms = index_terms(content.text)
+            terms = memory_terms(content)
             times = (content.expires_at, content.valid_from, content.valid_until)
             if (
                 times != (None, None, None)
@@ -71,13 +74,7 @@ def number_of(posting: int) -> int:
     return posting >> _COUNT_BITS
 
 
-def rank(shelves: list[Shelf], term_count: int) -> Iterator[Scored]:
-    """Every record that holds a term, best first."""
-    for score, _, number, shelf in sorted(_scores(shelves, term_count), reverse=True):
-        yield Scored(score, shelves[shelf].chain.records[number])
-
-
-def shelf_of(reader: Reader, chain: Chain, terms: list[str]) -> Shelf:
+def shelf_of(reader: "Reader", chain: Chain, terms: list[str]) -> Shelf:
     view = reader.view
     with chain.lock:
         index = chain.index(TermIndex)
@@ -107,22 +104,51 @@ def shelf_of(reader: Reader, chain: Chain, terms: list[str]) -> Shelf:
     return Shelf(chain, index.lengths, count - len(hidden), total_length, postings)
 
 
-def _scores(shelves: list[Shelf], term_count: int) -> list[tuple[float, int, int, int]]:
-    """Score, entry, number and shelf: sorted downwards, the newer of two equals comes first."""
-    count, total_length = sum(s.count for s in shelves), sum(s.total_length for s in shelves)
-    if not total_length:
-        return []
-    holders = [sum(len(shelf.postings[term]) for shelf in shelves) for term in range(term_count)]
-    weights = [(_K1 + 1) * math.log(1 + (count - n + 0.5) / (n + 0.5)) for n in holders]
-    base, slope = _K1 * (1 - _B), _K1 * _B * count / total_length
-    scored = []
-    for place, shelf in enumerate(shelves):
-        scores: dict[int, float] = {}
-        lengths, records = shelf.lengths, shelf.chain.records
-        for weight, postings in zip(weights, shelf.postings, strict=True):
-            for packed in postings:
-                number, times = packed >> _COUNT_BITS, packed & _MAX_COUNT
-                gain = weight * times / (times + base + slope * lengths[number])
-                scores[number] = scores.get(number, 0.0) + gain
-        scored += [(score, records[n].entry, n, place) for n, score in scores.items()]
-    return scored
+class Matches:
+    """The BM25 score of every memory that holds one of the terms."""
+
+    def __init__(self, shelves: list[Shelf], terms: list[str]) -> None:
+        self.terms = terms
+        self._shelves = shelves
+        count, total_length = sum(s.count for s in shelves), sum(s.total_length for s in shelves)
+        holders = [sum(len(s.postings[place]) for s in shelves) for place in range(len(terms))]
+        self._weights = {
+            term: (_K1 + 1) * math.log(1 + (count - n + 0.5) / (n + 0.5))
+            for term, n in zip(terms, holders, strict=True)
+        }
+        self._gains: dict[str, dict[Record, float]] = {term: {} for term in terms}
+        self.scores: dict[Record, float] = {}
+        base, slope = _K1 * (1 - _B), _K1 * _B * count / (total_length or 1)
+        for shelf in shelves:
+            lengths, records, scores = shelf.lengths, shelf.chain.records, self.scores
+            for term, postings in zip(terms, shelf.postings, strict=True):
+                weight, gains = self._weights[term], self._gains[term]
+                for packed in postings:
+                    number, times = packed >> _COUNT_BITS, packed & _MAX_COUNT
+                    record = records[number]
+                    gain = gains[record] = weight * times / (times + base + slope * lengths[number])
+                    scores[record] = scores.get(record, 0.0) + gain
+
+    def ranked(self) -> Iterator[Scored]:
+        """Best first, and the newer of two equals."""
+        order = sorted(
+            self.scores.items(), key=lambda s: (s[1], s[0].entry, s[0].number), reverse=True
+        )
+        return (Scored(score, record) for record, score in order)
+
+    def gains(self, records: Iterable[Record]) -> dict[Record, dict[str, float]]:
+        """What each term adds to the score of each of these that has one."""
+        return {
+            record: {term: gains[record] for term, gains in self._gains.items() if record in gains}
+            for record in records
+            if record in self.scores
+        }
+
+    def share(self, held: Iterable[str]) -> float:
+        """How much of the query these terms are, the rare ones counting for more."""
+        return min(sum(self._weights[term] for term in held) / sum(self._weights.values()), 1.0)
+
+    def chain_of(self, record: Record) -> Chain:
+        """A transaction's own writes lie in a chain apart."""
+        chains = (shelf.chain for shelf in self._shelves)
+        return next(chain for chain in chains if chain.by_id.get(record.id) is record)

@@ -1,13 +1,16 @@
-"""Merges the ranking by keyword with the ranking by vector."""
+"""A memory on its way to being a hit, and the orders that such are put in."""
 
-from collections.abc import Iterable, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 from ..beliefs.record import Record
+from ..beliefs.states import Belief
+from ..model import Reason
+from .terms import index_terms
 
-# With the customary 60, ten memories that are middling on both lists push out the best of either.
-_RANK_OFFSET = 2
+_LARGEST_PAGE = 1024
 
 
 class Scored(NamedTuple):
@@ -15,22 +18,66 @@ class Scored(NamedTuple):
     record: Record
 
 
+@dataclass(slots=True, eq=False)
+class Candidate:
+    belief: Belief
+    parts: dict[str, float] = field(default_factory=dict)
+    """They add up to the score."""
+    score: float = 0.0
+    relevance: float = 0.0
+    outdated: Reason | None = None
+
+    def add(self, part: str, amount: float) -> None:
+        if amount:
+            self.parts[part] = self.parts.get(part, 0.0) + amount
+            self.score += amount
+
+    def move_to(self, part: str, score: float) -> None:
+        self.add(part, score - self.score)
+
+
 def best_first(scored: Iterable[Scored]) -> list[Scored]:
     """The newer of two equals comes first."""
     return sorted(scored, key=lambda s: (s.score, s.record.entry, s.record.number), reverse=True)
 
 
-def fuse(by_keyword: Sequence[Scored], by_vector: Sequence[Scored]) -> list[Scored]:
-    """Reciprocal rank fusion. Equals share their mean rank, so that a word that all memories
-    hold favours none. A tie goes to the keyword match."""
-    scores: dict[Record, float] = {}
-    for ranking in (by_keyword, by_vector):
-        ahead = 0
-        for _, group in groupby(ranking, lambda scored: scored.score):
-            equals = list(group)
-            gain = 1 / (_RANK_OFFSET + ahead + (len(equals) + 1) / 2)
-            for _, record in equals:
-                scores[record] = scores.get(record, 0.0) + gain
-            ahead += len(equals)
-    fused = [Scored(score, record) for record, score in scores.items()]
-    return sorted(fused, key=lambda scored: -scored.score)
+def in_order(candidates: Iterable[Candidate]) -> list[Candidate]:
+    def place(each: Candidate) -> tuple[float, int, int]:
+        return each.score, each.belief.record.entry, each.belief.record.number
+
+    return sorted(candidates, key=place, reverse=True)
+
+
+def pages(ranking: Iterator[Scored], size: int) -> Iterator[list[Scored]]:
+    while page := list(islice(ranking, min(size, _LARGEST_PAGE))):
+        yield page
+        size *= 2
+
+
+def merge(rankings: Sequence[Sequence[Candidate]]) -> list[Candidate]:
+    """Each memory with its best score under any phrasing."""
+    best: dict[str, Candidate] = {}
+    for candidate in in_order(each for ranking in rankings for each in ranking):
+        first = best.setdefault(candidate.belief.id, candidate)
+        first.relevance = max(first.relevance, candidate.relevance)
+    return list(best.values())
+
+
+def diversify(ranked: list[Candidate], weight: float, count: int) -> list[Candidate]:
+    """Maximal marginal relevance: each loses by the words that it shares with one above it."""
+    words = {each: frozenset(index_terms(each.belief.content.text)) for each in ranked}
+    likeness, top = dict.fromkeys(ranked, 0.0), ranked[0].score or 1.0
+
+    def marginal(each: Candidate) -> float:
+        return (1 - weight) * each.score + weight * top * (1 - likeness[each])
+
+    chosen: list[Candidate] = []
+    while likeness and len(chosen) < count:
+        best = max(likeness, key=marginal)
+        best.move_to("diversity", marginal(best))
+        del likeness[best]
+        chosen.append(best)
+        for other in likeness:
+            overlap = len(words[best] & words[other]) / (len(words[best] | words[other]) or 1)
+            likeness[other] = max(likeness[other], overlap)
+    return chosen

@@ -12,9 +12,11 @@ from ..beliefs.timeline import version_at
 from ..beliefs.trust import may_read, trust_for
 from ..errors import InvalidInputError, NotFoundError
 from ..model import State
+from ..state.chain import Chain
 from ..state.scopes import Scopes
 from ..state.versions import ByKey
 from ..state.view import View
+from .keywords import Shelf, shelf_of
 
 
 def not_found() -> NotFoundError:
@@ -94,15 +96,26 @@ class Reader:
         versions = [version for chain in self.chains for version in self.view.versions(chain, key)]
         return sorted(self.visible(versions), key=lambda version: version.record.entry)
 
+    def layers(self) -> list[Chain]:
+        """The scopes' chains, with every record opened."""
+        return [
+            layer for chain in self.chains for layer in self.view.layers(chain) if layer.records
+        ]
+
+    def open_layers(self) -> list[Chain]:
+        """Those that a search may go through whole."""
+        return self.layers()
+
+    def shelves(self, terms: list[str]) -> list[Shelf]:
+        return [shelf_of(self, layer, terms) for layer in self.layers()]
+
     def keys(self, pattern: str) -> list[str]:
         if not any(character in pattern for character in "*?["):
             return [pattern]
-        layers = [layer for chain in self.chains for layer in self.view.layers(chain)]
-        keys = {str(key) for layer in layers for key in layer.index(ByKey).names()}
+        keys = {str(key) for layer in self.layers() for key in layer.index(ByKey).names()}
         return sorted(key for key in keys if key == pattern or fnmatchcase(key, pattern))
 
     def records(self) -> list[Record]:
         """All that may be visible, in order of commit."""
-        layers = [layer for chain in self.chains for layer in self.view.layers(chain)]
-        found = [record for layer in layers for record in layer.records]
+        found = [record for layer in self.layers() for record in layer.records]
         return sorted(found, key=lambda record: record.entry)

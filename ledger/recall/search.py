@@ -1,123 +1,114 @@
-"""Search by keyword and by vector. Only what may be served takes up a place in either ranking."""
+"""The steps of a search, in order."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import islice
-from typing import Any
+from collections.abc import Sequence
 
-from ..beliefs.record import Record
-from ..beliefs.states import Belief
+from ..settings import DAY_MICROSECONDS
 from ..state.plan import Plan
-from ..vectors.index import Vectors, split
+from ..tenant import Tenant
+from ..vectors.index import split
 from . import keywords
-from .ranking import Scored, best_first, fuse
+from .outdated import demote_outdated
+from .query import Query
+from .ranking import Candidate, Scored, best_first, diversify, in_order, merge, pages
 from .reader import Reader
+from .scoring import Scoring
+from .sieve import Sieve
 from .terms import query_terms
 
-_Matches = Callable[[Mapping[str, Any]], bool] | None
-_FUSED_DEPTH = 40
+_KEYWORD_DEPTH, _VECTOR_DEPTH, _RERANKED = 60, 40, 30
 """How far down each ranking is read, unless the limit is higher."""
-_LARGEST_PAGE = 1024
 
 
-class _Sieve:
-    """Keeps the candidates that this search may return."""
+def sieve_for(tenant: Tenant, reader: Reader, query: Query, embedded: bytes | None) -> Sieve:
+    if embedded is not None and tenant.vectors.uses_pgvector:
+        from ..vectors.approximate import IndexedReader
 
-    def __init__(self, reader: Reader, matches: _Matches) -> None:
-        self._reader = reader
-        self._matches = matches
-        self.beliefs: dict[Record, Belief] = {}
-
-    def passes(self, record: Record) -> bool:
-        if record in self.beliefs:
-            return True
-        reader, content = self._reader, record.content
-        if content is None or (self._matches and not self._matches(content.metadata)):
-            return False
-        belief = reader.view.belief(record)
-        if belief is None or not (reader.may_see(belief) and reader.is_current(belief)):
-            return False
-        self.beliefs[record] = belief
-        return True
-
-    def take(self, pages: Iterable[list[Scored]], count: int) -> list[Scored]:
-        """The best `count` that pass, from as few pages as hold that many."""
-        kept: list[Scored] = []
-        for page in pages:
-            self._reader.view.open(record for _, record in page)
-            kept += [scored for scored in page if self.passes(scored.record)]
-            if len(kept) >= count:
-                break
-        return best_first(kept)[:count]
+        reader = IndexedReader(reader, split(embedded)[0])
+    return Sieve(reader, query, tenant.rulebooks.settings(reader.view).trusted_tools)
 
 
 def search(
-    reader: Reader,
-    query: str,
-    limit: int,
-    matches: _Matches,
-    vectors: Vectors,
-    query_vector: bytes | None,
-) -> list[tuple[Belief, float]]:
-    terms = query_terms(query)
-    if query_vector is None:
-        sieve = _Sieve(reader, matches)
-        found = sieve.take(_pages(keywords.rank(_shelves(reader, terms), len(terms)), limit), limit)
-    else:
-        rank = _rank_in_pgvector if vectors.uses_pgvector else _rank_exactly
-        depth = max(limit, _FUSED_DEPTH)
-        sieve, shelves, near = rank(reader, matches, terms, query_vector, depth)
-        by_keyword = sieve.take(_pages(keywords.rank(shelves, len(terms)), depth), depth)
-        near += sieve.take([_staged(reader, query_vector)], depth)
-        found = fuse(by_keyword, best_first(near)[:depth])[:limit]
-    return [(sieve.beliefs[record], score) for score, record in found]
+    tenant: Tenant, sieve: Sieve, query: Query, embedded: Sequence[bytes | None]
+) -> list[Candidate]:
+    # 1. Score the memories for each phrasing, and keep each one's best.
+    rankings = [
+        _rank(tenant, sieve, query, phrasing, vector)
+        for phrasing, vector in zip(query.phrasings, embedded, strict=True)
+    ]
+    ranked = merge(rankings) if len(rankings) > 1 else rankings[0]
+    # 2. A reranker's judgement of the best replaces those scores.
+    if ranked and query.rerank and tenant.reranker is not None:
+        ranked = ranked[: max(query.limit, _RERANKED)]
+        texts = [each.belief.content.text for each in ranked]
+        for candidate, score in zip(
+            ranked, tenant.reranker(query.phrasings[0], texts), strict=True
+        ):
+            candidate.move_to("reranker", score)
+            candidate.relevance = score
+    # 3. The floor, age and likeness.
+    ranked = [each for each in ranked if each.relevance >= (query.min_relevance or 0.0)]
+    if query.half_life_days is not None:
+        _decay(ranked, sieve.reader.view.now, query.half_life_days)
+    if ranked and query.diversity:
+        ranked = diversify(in_order(ranked), query.diversity, 2 * query.limit)
+    # 4. Old evidence gives way to the current fact.
+    ranked = in_order(demote_outdated(sieve, in_order(ranked), query.limit))
+    return (
+        _keep_own_words(ranked, rankings[0], query.limit)
+        if len(rankings) > 1
+        else ranked[: query.limit]
+    )
 
 
-def _shelves(reader: Reader, terms: list[str]) -> list[keywords.Shelf]:
-    layers = [layer for chain in reader.chains for layer in reader.view.layers(chain)]
-    return [keywords.shelf_of(reader, layer, terms) for layer in layers if layer.records]
+def _rank(
+    tenant: Tenant, sieve: Sieve, query: Query, phrasing: str, embedded: bytes | None
+) -> list[Candidate]:
+    reader, terms = sieve.reader, query_terms(phrasing)
+    matches = keywords.Matches(reader.shelves(terms), terms)
+    depth = max(query.limit, _KEYWORD_DEPTH)
+    by_keyword = sieve.take(pages(matches.ranked(), depth), depth)
+    near = [] if embedded is None else _nearest(sieve, embedded, max(query.limit, _VECTOR_DEPTH))
+    if query.min_relevance is None and tenant.vectors.min_similarity is not None:
+        near = [each for each in near if each.score >= tenant.vectors.min_similarity]
+    return Scoring(sieve, phrasing, matches, depth).run(by_keyword, near, reader.open_layers())
 
 
-def _rank_exactly(
-    reader: Reader, matches: _Matches, terms: list[str], embedded: bytes, depth: int
-) -> tuple[_Sieve, list[keywords.Shelf], list[Scored]]:
+def _nearest(sieve: Sieve, embedded: bytes, depth: int) -> list[Scored]:
+    from ..vectors.approximate import IndexedReader
+    from ..vectors.embedding import similarity
     from ..vectors.exact import nearest
 
-    sieve, shelves, near = _Sieve(reader, matches), _shelves(reader, terms), []
-    for chain in map(reader.view.chain, reader.chains):
-        if chain.records:
-            near += sieve.take(_pages(nearest(reader.view, chain, *split(embedded)), depth), depth)
-    return sieve, shelves, near
+    reader, view, (model, query) = sieve.reader, sieve.reader.view, split(embedded)
+    if isinstance(reader, IndexedReader):
+        rankings = [scope.nearest(query, depth) for scope in reader.indexed.values()]
+    else:
+        chains = [chain for chain in map(view.chain, reader.chains) if chain.records]
+        rankings = [pages(nearest(view, chain, model, query), depth) for chain in chains]
+    if isinstance(view, Plan):
+        born = view.pending.born
+        staged = [
+            Scored(similarity(split(vector)[1], query), born[id][0])
+            for id, vector in view.pending.vectors.items()
+            if len(vector) == len(embedded) and born[id][0].chain in reader.chains
+        ]
+        rankings.append(iter([staged]))
+    return best_first(each for ranking in rankings for each in sieve.take(ranking, depth))[:depth]
 
 
-def _rank_in_pgvector(
-    reader: Reader, matches: _Matches, terms: list[str], embedded: bytes, depth: int
-) -> tuple[_Sieve, list[keywords.Shelf], list[Scored]]:
-    from ..vectors.approximate import IndexedReader
-
-    model, query = split(embedded)
-    reader = IndexedReader(reader, model)
-    sieve, near = _Sieve(reader, matches), []
-    shelves = [keywords.shelf_of(reader, layer, terms) for layer in reader.staged.values()]
-    for scope in reader.indexed.values():
-        shelves.append(scope.shelf(terms))
-        near += sieve.take(scope.nearest(query, depth), depth)
-    return sieve, shelves, near
+def _decay(ranked: Sequence[Candidate], now: int, half_life_days: float) -> None:
+    """A standing fact does not fade. Counted from the newest, old scores do not all round to 0."""
+    times = {each: min(each.belief.evidence_order[0], now) for each in ranked}
+    newest = max(times.values(), default=now)
+    for candidate, time in times.items():
+        if not candidate.belief.pinned:
+            half_lives = (newest - time) / DAY_MICROSECONDS / half_life_days
+            candidate.move_to("recency", candidate.score * 0.5**half_lives)
 
 
-def _staged(reader: Reader, embedded: bytes) -> list[Scored]:
-    from ..vectors.embedding import similarity
-
-    if not isinstance(reader.view, Plan):
-        return []
-    pending, (_, query) = reader.view.pending, split(embedded)
-    return [
-        Scored(similarity(split(vector)[1], query), pending.born[id][0])
-        for id, vector in pending.vectors.items()
-        if len(vector) == len(embedded) and pending.born[id][0].chain in reader.chains
-    ]
-
-
-def _pages(ranking: Iterator[Scored], size: int) -> Iterator[list[Scored]]:
-    while page := list(islice(ranking, min(size, _LARGEST_PAGE))):
-        yield page
-        size *= 2
+def _keep_own_words(ranked: list[Candidate], own: list[Candidate], limit: int) -> list[Candidate]:
+    """Half the places go to the first phrasing's best, however well a rewrite's hits score."""
+    eligible = {each.belief.id for each in ranked if each.outdated is None}
+    kept = [each.belief.id for each in own if each.belief.id in eligible][: (limit + 1) // 2]
+    others = [each.belief.id for each in ranked if each.belief.id not in kept]
+    chosen = {*kept, *others[: limit - len(kept)]}
+    return [each for each in ranked if each.belief.id in chosen]

@@ -7,6 +7,7 @@ from operator import add
 
 import Stemmer  # type: ignore[import-not-found, unused-ignore]
 
+from ..beliefs.record import Content
 from ..text import CJK, MARKS, fold
 
 _STOP_WORDS = frozenset(
@@ -36,6 +37,11 @@ _PLAIN = str.maketrans(
     {"’": "'", "ʼ": "'", "‐": "-", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
 )
 _MAX_WORD_LENGTH = 64  # Anything longer is no natural word, and is kept as it is.
+_LONGEST_CJK_WORD = 4
+# Not a small number, a year, an ordinal or a time of day.
+_IDENTIFIER = re.compile(
+    r"(?!(?:\d{1,3}|(?:19|20)\d\d|[\d:]+(?:st|nd|rd|th|s|am|pm))$)(?=.{3}).*\d"
+)
 
 _local = threading.local()
 
@@ -50,13 +56,33 @@ def index_terms(text: str) -> list[str]:
     return terms
 
 
-def query_terms(text: str) -> list[str]:
+def memory_terms(content: Content) -> list[str]:
+    """Also those of its key, and of a speaker whom its text does not name."""
+    terms = index_terms(content.text)
+    names = [content.key, content.author.speaker if content.author else None]
+    if any(names):
+        terms += sorted(set(index_terms(" ".join(filter(None, names)))).difference(terms))
+    return terms
+
+
+def identifiers_in(query: str) -> set[str]:
+    """The terms that are codes, versions or long numbers, each whole."""
+    words = (_CLITIC.sub("", word) for word in _ASCII_TOKEN.findall(fold(query)))
+    return {word for word in words if _IDENTIFIER.match(word)}
+
+
+def is_lookup(query: str) -> bool:
+    """One word, which asks for the memories that hold it."""
+    return len(query.split()) == 1 and sum(map(len, _split(query)[1])) <= _LONGEST_CJK_WORD
+
+
+def query_terms(text: str, *, or_stop_words: bool = True) -> list[str]:
     """The distinct terms to look up. Stop words count only when there is nothing else."""
     words, runs = _split(text)
     terms = _stem([word for word in words if word not in _STOP_WORDS])
     for run in runs:
         terms += _telling_terms(run)
-    if not terms:
+    if or_stop_words and not terms:
         terms = _stem(words)
         for run in runs:
             terms += map(add, run, run[1:]) if len(run) > 1 else run

@@ -10,7 +10,7 @@ from ..recall import keywords
 from ..recall.keywords import Shelf
 from ..recall.ranking import Scored
 from ..recall.reader import Reader
-from ..recall.terms import index_terms
+from ..recall.terms import memory_terms
 from ..state.chain import Chain
 from ..state.plan import Plan
 from ..state.view import View
@@ -84,7 +84,7 @@ class IndexedScope:
         lengths = {n: self._lengths[n] for each in postings for n in map(keywords.number_of, each)}
         total_length = self._total_length - sum(self._lengths[number] for number in hidden)
         for belief in self._loose:
-            held = Counter(index_terms(belief.content.text))
+            held = Counter(memory_terms(belief.content))
             lengths[belief.record.number] = held.total()
             total_length += held.total()
             for term, each in zip(terms, postings, strict=True):
@@ -133,6 +133,13 @@ class IndexedReader(Reader):
                 self.indexed[id] = IndexedScope(view, view.chain(id), Disguise(owner, id), model)
         staged = view.pending.scopes if isinstance(view, Plan) else {}
         self.staged = {id: staged[id] for id in self.chains if id in staged}
+
+    def open_layers(self) -> list[Chain]:
+        return list(self.staged.values())
+
+    def shelves(self, terms: list[str]) -> list[Shelf]:
+        staged = [keywords.shelf_of(self, layer, terms) for layer in self.staged.values()]
+        return staged + [scope.shelf(terms) for scope in self.indexed.values()]
 
     def _version_in(self, chain: str, key: str, valid_at: int | None) -> Belief | None:
         records = self.indexed[chain].versions(key) if chain in self.indexed else []

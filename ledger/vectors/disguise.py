@@ -7,7 +7,7 @@ import numpy as np
 
 from ..beliefs.record import Content
 from ..keys.sealing import Key
-from ..recall.terms import index_terms
+from ..recall.terms import memory_terms
 from .embedding import floats
 from .rows import IndexRow
 
@@ -48,7 +48,7 @@ class Disguise:
     def rows(self, memories: Sequence[tuple[Key, Content, bytes]]) -> list[IndexRow]:
         rows, rotations = [], self.rotate([vector for _, _, vector in memories])
         for (key, content, _), rotated in zip(memories, rotations, strict=True):
-            terms = index_terms(content.text)
+            terms = memory_terms(content)
             hashes = {term: self.term(term) for term in set(terms)}
             named = [] if content.key is None else [self.key(content.key)]
             # Sorted, so that the order of the words is not kept.

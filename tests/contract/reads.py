@@ -4,7 +4,16 @@ from contextlib import suppress
 
 from memory_ledger import NotFoundError
 
-EVERY_PATH = {"get", "get any state", "memories", "search", "lookup", "lookup past", "history"}
+EVERY_PATH = {
+    "get",
+    "get any state",
+    "memories",
+    "search",
+    "context",
+    "lookup",
+    "lookup past",
+    "history",
+}
 
 
 def texts(memories):
@@ -20,6 +29,7 @@ def paths_serving(reader, memory):
     results = {
         "memories": list(reader.memories(state=None)),
         "search": [hit.memory for hit in reader.search(memory.text)],
+        "context": reader.context(memory.text, untrusted=True).memories,
         "lookup": [reader.lookup(memory.key)],
         "lookup past": [
             reader.lookup(memory.key, valid_at=memory.observed_at, known_at=memory.observed_at)

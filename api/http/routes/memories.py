@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from memory_ledger import Explanation, Hit, Isolation, Kind, Memory, Page, Scope, Sensitivity, State
+from memory_ledger import Explanation, Isolation, Kind, Memory, Page, Scope, Sensitivity, State
 
 from ..operation import Call, InSession, InTransaction, Routes, arguments
 
@@ -78,12 +78,6 @@ class ListRequest(InTransaction, kw_only=True):
     cursor: str | None = None
 
 
-class SearchRequest(InTransaction, kw_only=True):
-    query: str
-    limit: int = 10
-    where: dict[str, Any] | None = None
-
-
 class BeginRequest(InSession):
     isolation: Isolation = Isolation.SNAPSHOT
 
@@ -151,12 +145,6 @@ def list_memories(call: Call, body: ListRequest) -> Page:
     Send each answer's `cursor` back until it is null. A `state` of null means any.
     """
     return call.verbs(body).page(**arguments(body))
-
-
-@routes.read("POST /v1/memories/search", query="where does she live", limit=5)
-def search(call: Call, body: SearchRequest) -> list[Hit]:
-    """Find the current memories that best match a query."""
-    return call.verbs(body).search(**arguments(body))
 
 
 @routes.read("POST /v1/memories/explain", id=EXAMPLE_ID)

@@ -1,1 +1,3 @@
-TABLE = {}
+READERS = "agent application reviewer privacy_officer"
+
+TABLE = {"POST /v1/memories/context": (READERS, 200, 200, lambda s: s.body(query="Where to?"))}

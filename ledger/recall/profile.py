@@ -1,0 +1,78 @@
+"""What a context holds whatever the query: the standing facts, and what has changed."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ..beliefs.conflicts import wording
+from ..beliefs.record import Record
+from ..beliefs.states import Belief
+from ..model import Kind, State, Topic
+from .sieve import Sieve
+
+_TOPIC_RANK = {topic: rank for rank, topic in enumerate(Topic)}
+_RANKS_PER_REPEAT = 2
+"""How far each further fact on one topic falls, so that no topic crowds out the others."""
+_MAX_CHANGES_CONSIDERED = 200
+
+
+class _Pinned:
+    def __init__(self) -> None:
+        self.records: list[Record] = []
+
+    def add(self, record: Record) -> None:
+        if record.content is not None and record.content.pinned:
+            self.records.append(record)
+
+
+def standing_facts(sieve: Sieve) -> list[Belief]:
+    """By priority: what the host pinned, then by topic, each with the most trusted and newest
+    first. An untrusted memory is never among them."""
+    records = []
+    for layer in sieve.reader.layers():
+        with layer.lock:
+            marked = [layer.records[n] for n in layer.unsettled if n < layer.opened]
+            records += [*layer.index(_Pinned).records, *marked]
+    facts = [
+        belief
+        for belief in map(sieve.served, dict.fromkeys(records))
+        if belief and belief.pinned and not sieve.is_untrusted(belief)
+    ]
+    facts.sort(key=lambda b: (b.trust.rank, b.evidence_order, b.record.number), reverse=True)
+    repeats: Counter[Topic] = Counter()
+
+    def priority(fact: Belief) -> int:
+        if (topic := fact.content.topic) is None:
+            return -1
+        repeats[topic] += 1
+        return _TOPIC_RANK[topic] + _RANKS_PER_REPEAT * (repeats[topic] - 1)
+
+    return sorted(facts, key=priority)
+
+
+def changes(sieve: Sieve) -> Iterator[tuple[Belief, Belief | None]]:
+    """Facts that were believed and are not any more, the latest to fall first, each with the one
+    that holds now."""
+    reader, fallen = sieve.reader, []
+    for layer in reader.layers():
+        with layer.lock:
+            fallen += [layer.records[number] for number in layer.unsettled]
+    fallen.sort(key=lambda record: (record.moves[-1].entry, record.number), reverse=True)
+    keys = set()
+    for old in reader.visible(reader.view.beliefs(fallen[:_MAX_CHANGES_CONSIDERED])):
+        key = old.content.key
+        if (
+            old.content.kind not in (Kind.FACT, Kind.SUMMARY)
+            or old.state
+            not in ((State.STALE, State.SUPERSEDED, State.REVOKED) if key else (State.STALE,))
+            or old.find(State.ACTIVE) is None
+            or old.paused_by
+            or key in keys
+            or sieve.is_untrusted(old)
+        ):
+            continue
+        current = reader.lookup(key) if key else None
+        if current is None and old.state is State.SUPERSEDED:
+            continue
+        if current is None or wording(current.content.text) != wording(old.content.text):
+            keys.update([key] if key else [])
+            yield old, None if current is None or sieve.is_untrusted(current) else current

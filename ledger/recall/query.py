@@ -1,0 +1,83 @@
+"""A search as the caller asked for it, checked for form."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .. import inputs
+from ..errors import InvalidInputError
+from ..model import Kind, Trust
+from .where import parse_where
+
+MAX_PHRASINGS = 8
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Query:
+    phrasings: tuple[str, ...]
+    """The user's own words come first."""
+    limit: int
+    where: Callable[[Mapping[str, Any]], bool] | None = None
+    kind: Kind | None = None
+    since: int | None = None
+    until: int | None = None
+    min_trust: Trust | None = None
+    untrusted: bool = True
+    same_agent: bool = False
+    same_session: bool = False
+    min_relevance: float | None = None
+    half_life_days: float | None = None
+    diversity: float = 0.0
+    rerank: bool = True
+
+
+def parse_phrasings(query: object) -> tuple[str, ...]:
+    if isinstance(query, str | bytes) or not isinstance(query, Sequence):
+        return (inputs.text(query, "query", inputs.MAX_QUERY_BYTES),)
+    if not query:
+        raise InvalidInputError("query is an empty list. Give at least one phrasing.")
+    if len(query) > MAX_PHRASINGS:
+        raise inputs.over_limit("query", f"{MAX_PHRASINGS} phrasings")
+    return tuple(
+        dict.fromkeys(inputs.text(each, "query", inputs.MAX_QUERY_BYTES) for each in query)
+    )
+
+
+def parse_query(
+    query: object,
+    *,
+    limit: object,
+    where: object,
+    kind: object,
+    since: object,
+    until: object,
+    min_trust: object,
+    same_agent: object,
+    same_session: object,
+    min_relevance: object,
+    half_life_days: object,
+    diversity: object,
+    rerank: object,
+) -> Query:
+    parsed = Query(
+        phrasings=parse_phrasings(query),
+        limit=inputs.count(limit, "limit", minimum=1),
+        where=parse_where(where),
+        kind=None if kind is None else inputs.choice(kind, Kind, "kind"),
+        since=inputs.optional_instant(since, "since"),
+        until=inputs.optional_instant(until, "until"),
+        min_trust=None if min_trust is None else inputs.choice(min_trust, Trust, "min_trust"),
+        same_agent=inputs.flag(same_agent, "same_agent"),
+        same_session=inputs.flag(same_session, "same_session"),
+        min_relevance=None
+        if min_relevance is None
+        else inputs.fraction(min_relevance, "min_relevance"),
+        half_life_days=None
+        if half_life_days is None
+        else inputs.positive(half_life_days, "half_life_days"),
+        diversity=inputs.fraction(diversity, "diversity"),
+        rerank=inputs.flag(rerank, "rerank"),
+    )
+    if parsed.since is not None and parsed.until is not None and parsed.until <= parsed.since:
+        raise InvalidInputError("until must be later than since")
+    return parsed
