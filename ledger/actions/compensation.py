@@ -23,6 +23,7 @@ _LEASE_MICROSECONDS = 300 * 1_000_000
 
 
 def pending(tenant: Tenant, principal: Principal | None) -> list[Compensation]:
+    tenant.reads.make_room()
     with tenant.reading() as view:
         actions = tenant.rulebooks.in_force(view).settings.actions
         ids = [id for id in list(view.chain(COMPENSATION_CHAIN).edges) if _is_listed(view, id)]

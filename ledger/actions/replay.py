@@ -9,6 +9,7 @@ from .progress import is_covered, require_filed, to_reasons
 
 
 def replay(tenant: Tenant, principal: Principal, id: str, *, current: bool) -> Replay:
+    tenant.reads.make_room()
     with tenant.reading() as view:
         filed = require_filed(view, principal, view.locate([id]).get(id))
         note_reads(tenant, principal, [filed.belief.record])
