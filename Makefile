@@ -12,6 +12,7 @@ export PATH := $(CURDIR)/$(BIN):$(CURDIR)/$(OPA_PREFIX)/bin:$(CURDIR)/$(VAULT_PR
 
 .PHONY: help venv demo test test-full model-check model-walk lint opa policy policy-check install-check pins clean
 .PHONY: services services-stop opa-path vault restart-load pgvector-recall erasure-scaling
+.PHONY: llama-check
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
@@ -45,6 +46,9 @@ pgvector-recall: venv ## Recall of the pgvector index on 100,000 memories; ARGS 
 
 erasure-scaling: venv ## Erase 10,000 memories from ledgers of 100,000 and 1,000,000
 	$(BIN)/python -m benchmarks.erasure $(ARGS)
+
+llama-check: venv ## Run the model clients against real llama.cpp servers (needs micromamba)
+	@bash scripts/llama-check.sh $(ARGS)
 
 lint: venv ## Check style, formatting and types
 	$(BIN)/ruff check

@@ -44,7 +44,7 @@ from .service.tidying import tidy
 from .session import Session
 from .settings import parse_settings
 from .tenant import Options, Tenant
-from .vectors import filling
+from .vectors import reindexing
 from .vectors.index import Vectors
 
 _Path = str | os.PathLike[str]
@@ -201,11 +201,31 @@ class Ledger(PrivacyVerbs):
         with self._tenant.reading() as view:
             return registry.authenticate(view, api_key)
 
-    def reindex(self, *, principal: Principal | None = None) -> int:
-        """Embeds every active memory afresh with this handle's embedder, and returns how many.
-        The log is untouched, so every id and proof stays as it is."""
+    def reindex(
+        self,
+        *,
+        afresh: bool = False,
+        start: int = 0,
+        limit: int | None = None,
+        progress: Callable[[int, int], None] | None = None,
+        principal: Principal | None = None,
+    ) -> int:
+        """Embeds the active memories that lack a vector by this handle's model, and returns how
+        many. Run again, it resumes. The log is untouched, so every id and proof stays as it is.
+
+        Another model's vectors are dropped first, and with `afresh` all are. `progress` is told
+        the position reached and the last; `start` and `limit` choose a run of those positions.
+        """
         principal_with(Right.ADMINISTER, principal)
-        return filling.reindex(self._tenant)
+        if progress is not None and not callable(progress):
+            raise InvalidInputError("progress must be a function of the work done and in all")
+        return reindexing.reindex(
+            self._tenant,
+            inputs.flag(afresh, "afresh"),
+            inputs.count(start, "start"),
+            None if limit is None else inputs.count(limit, "limit", 1),
+            progress or (lambda done, total: None),
+        )
 
     def tidy(self) -> int:
         """Destroys what ended or abandoned shared transactions staged, and drops idempotency

@@ -36,7 +36,17 @@ from . import (
 from .options import Invocation, Json, option
 
 _FAILED, _MISUSED, _INTERRUPTED = 1, 2, 130
-_GLOBAL_OPTIONS = ("--ledger", "--keys", "--root-key", "--tenant", "--policy", "--witnesses")
+_GLOBAL_OPTIONS = (
+    "--ledger",
+    "--keys",
+    "--root-key",
+    "--tenant",
+    "--policy",
+    "--witnesses",
+    "--embedder",
+    "--reranker",
+    "--extractor",
+)
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 for group in (
@@ -90,6 +100,16 @@ def _locate(
     witnesses: Annotated[
         str | None, option("--witnesses", "FILE", "The witnesses that cosign checkpoints.")
     ] = None,
+    embedder: Annotated[
+        str | None,
+        option("--embedder", "MODEL", "Search by meaning: a hub name, folder or URL#MODEL."),
+    ] = None,
+    reranker: Annotated[
+        str | None, option("--reranker", "MODEL", "Reorder hits: a hub name, folder or URL#MODEL.")
+    ] = None,
+    extractor: Annotated[
+        str | None, option("--extractor", "MODEL", "Ingest with a chat model: URL#MODEL.")
+    ] = None,
     as_json: Json = False,
     version: Annotated[
         bool,
@@ -100,7 +120,9 @@ def _locate(
 
     Options can also be set by variables, such as MEMORY_LEDGER_USER for --user.
     """
-    context.obj = Invocation(ledger, keys, root_key, tenant, policy, witnesses)
+    context.obj = Invocation(
+        ledger, keys, root_key, tenant, policy, witnesses, embedder, reranker, extractor
+    )
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

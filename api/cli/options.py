@@ -24,6 +24,9 @@ class Invocation:
     tenant: str
     policy: str | None
     witnesses: str | None
+    embedder: str | None
+    reranker: str | None
+    extractor: str | None
 
 
 def open_ledger(
@@ -37,6 +40,9 @@ def open_ledger(
         tenant=place.tenant,
         policy=place.policy,
         witnesses=place.witnesses,
+        embedder=place.embedder,
+        reranker=place.reranker,
+        extractor=place.extractor,
         create=create,
         recovering=recovering,
     )

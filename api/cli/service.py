@@ -28,7 +28,8 @@ def serve(
     ] = 8000,
     workers: Annotated[int, option("--workers", "N", "How many processes.", min=1, max=256)] = 1,
     config_file: Annotated[
-        str | None, option("--config", "FILE", "TOML: OIDC, limits, tenants, OPA, operator.")
+        str | None,
+        option("--config", "FILE", "TOML: OIDC, limits, tenants, models, OPA, operator."),
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -50,6 +51,9 @@ def serve(
         tenant=place.tenant,
         policy=place.policy,
         witnesses=place.witnesses,
+        embedder=place.embedder,
+        reranker=place.reranker,
+        extractor=place.extractor,
     )
     if config_file is not None:
         config = http.read_config(parsing.file_text(config_file, "the configuration"), config)

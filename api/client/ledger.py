@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -37,6 +38,14 @@ if TYPE_CHECKING:
     from .transport import Transport
 
 _MAX_IMPORT_BYTES = 16 << 20
+_REINDEX_STEP = 1_000
+
+
+class _Reindexed(msgspec.Struct):
+    embedded: int | None
+    done: int
+    total: int
+    refusal: str | None
 
 
 class _Entries(msgspec.Struct):
@@ -141,9 +150,38 @@ class RemoteLedger(RemotePrivacyVerbs):
         """The policy in force."""
         return self._calls.get("policy", principal).read(PolicyInfo)
 
-    def reindex(self, *, principal: Principal | None = None) -> int:
-        """Embeds every active memory afresh with the server's embedder, and returns how many."""
-        return self._calls.change("reindex", {}, principal, slow=True).field("embedded", int)
+    def reindex(
+        self,
+        *,
+        afresh: bool = False,
+        start: int = 0,
+        limit: int | None = None,
+        progress: Callable[[int, int], None] | None = None,
+        principal: Principal | None = None,
+    ) -> int:
+        """Embeds the active memories that lack a vector by the server's model, in as many
+        requests as it takes, and returns how many. Run again, it resumes."""
+        if progress is not None and not callable(progress):
+            raise InvalidInputError("progress must be a function of the work done and in all")
+        if not isinstance(afresh, bool):
+            raise InvalidInputError("afresh must be True or False.")
+        if limit is not None and (type(limit) is not int or limit < 1):
+            raise InvalidInputError("limit must be a whole number, at least 1.")
+        check_arguments(start=start)
+        stop = math.inf if limit is None else start + limit
+        embedded, refusal = 0, None
+        while True:
+            body = {"afresh": afresh, "start": start, "limit": min(stop - start, _REINDEX_STEP)}
+            step = self._calls.change("reindex", body, principal, slow=True).read(_Reindexed)
+            embedded, refusal = embedded + (step.embedded or 0), refusal or step.refusal
+            afresh, start = False, step.done
+            if progress:
+                progress(step.done, step.total)
+            if start >= min(stop, step.total):
+                break
+        if refusal:
+            raise InvalidInputError(refusal, code="texts_refused")
+        return embedded
 
     def add_principal(self, new: Principal, *, principal: Principal | None = None) -> str:
         """Registers a principal and returns its API key, which is never shown again."""

@@ -20,6 +20,8 @@ from memory_ledger import InvalidInputError, Ledger, NotFoundError
 
 Clock = Callable[[], datetime]
 
+# A hub name and a URL have a slash, so neither can be taken for code to import.
+_IMPORTABLE = re.compile(r"\w[\w.]*:\w+")
 _Count = Annotated[int, msgspec.Meta(ge=1)]
 _Positive = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
 _Name = Annotated[str, msgspec.Meta(min_length=1)]
@@ -118,6 +120,9 @@ class _File(_Table, frozen=True):
     tenants: dict[str, _Place] = {}
     index: Literal["sealed", "pgvector"] | None = None
     embedder: _Name | None = None
+    min_similarity: Annotated[float, msgspec.Meta(ge=-1, le=1)] | None = None
+    reranker: _Name | None = None
+    extractor: _Name | None = None
     trusted_proxies: tuple[str, ...] | None = None
     opa: Opa | None = None
     oidc: Oidc | None = None
@@ -137,7 +142,10 @@ class Config:
     """The tenant whose stores `/readyz` tries."""
     index: Literal["sealed", "pgvector"] = "sealed"
     embedder: str | None = None
-    """A function's name, as `module:function`."""
+    """A hub name, a folder, `URL#MODEL`, or an object to import, as `module:name`."""
+    min_similarity: float | None = None
+    reranker: str | None = None
+    extractor: str | None = None
     policy: str | Opa | None = None
     oidc: Oidc | None = None
     limits: Limits = field(default_factory=Limits)
@@ -155,7 +163,7 @@ def is_loopback(host: str | None) -> bool:
 
 
 def read_config(text: str, base: Config) -> Config:
-    """`base`, with what this TOML text adds. A policy server or witnesses in `base` stay."""
+    """`base`, with what this TOML text adds. A policy server, witnesses or models in `base` stay."""
     try:
         file = msgspec.convert(tomllib.loads(text), _File)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
@@ -166,7 +174,10 @@ def read_config(text: str, base: Config) -> Config:
     config = replace(
         base,
         index=file.index or base.index,
-        embedder=file.embedder or base.embedder,
+        embedder=base.embedder or file.embedder,
+        min_similarity=base.min_similarity if file.min_similarity is None else file.min_similarity,
+        reranker=base.reranker or file.reranker,
+        extractor=base.extractor or file.extractor,
         policy=policy,
         oidc=file.oidc or base.oidc,
         limits=file.limits or base.limits,
@@ -200,7 +211,10 @@ def opener(config: Config, clock: Clock | None) -> Callable[[str], Ledger]:
         keys=config.keys,
         root_key=config.root_key,
         index=config.index,
-        embedder=None if config.embedder is None else _import_embedder(config.embedder),
+        embedder=_model("embedder", config.embedder),
+        min_similarity=config.min_similarity,
+        reranker=_model("reranker", config.reranker),
+        extractor=_model("extractor", config.extractor),
         policy=_opa_server(config.policy) if isinstance(config.policy, Opa) else config.policy,
         witnesses=config.witnesses,
         cache_bytes=config.limits.cache_bytes_per_tenant,
@@ -248,15 +262,34 @@ def _opa_server(opa: Opa) -> "memory_ledger.OpaServer":
     )
 
 
-def _import_embedder(name: str) -> Any:
+def _model(role: str, name: str | None) -> Any:
+    """What can be checked without loading a model is checked now, before the server listens."""
+    if name is None:
+        return None
+    if _IMPORTABLE.fullmatch(name):
+        return _imported(role, name)
+    url, _, model = name.partition("#")
+    try:
+        if "://" not in url and role != "extractor":
+            memory_ledger.OnnxEmbedder(name)
+        elif model:
+            memory_ledger.Endpoint(url, model=model)
+        else:
+            raise InvalidInputError("give an endpoint as URL#MODEL")
+    except InvalidInputError as error:
+        raise _invalid(f"{role}: {str(error).rstrip('.')}") from None
+    return name
+
+
+def _imported(role: str, name: str) -> object:
     module, _, attribute = name.partition(":")
     try:
-        embedder = getattr(importlib.import_module(module), attribute)
+        model = getattr(importlib.import_module(module), attribute)
     except (ImportError, AttributeError, TypeError, ValueError):
-        embedder = None
-    if not callable(embedder):
-        raise _invalid("embedder must name a function that can be imported, as module:function")
-    return embedder
+        model = None
+    if not callable(model) and not any(hasattr(model, m) for m in ("embed_query", "score")):
+        raise _invalid(f"{role} must name a function or model that can be imported, as module:name")
+    return model
 
 
 def _invalid(cause: str) -> InvalidInputError:

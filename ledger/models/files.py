@@ -52,8 +52,8 @@ def parse_source(model: object, file: object, revision: object) -> Source:
         name = os.path.abspath(folder)
     elif not isinstance(model, str) or not _HUB_NAME.fullmatch(name):
         raise bad_model(
-            "The model is not a folder that exists, a hub name such as Xenova/all-MiniLM-L6-v2, "
-            "or an endpoint such as http://localhost:8080/v1#my-model"
+            "An embedder or reranker is named by a folder that exists, a hub name such as "
+            "Xenova/all-MiniLM-L6-v2, or an endpoint such as http://localhost:8080/v1#my-model"
         )
     return Source(
         name,

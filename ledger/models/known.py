@@ -15,7 +15,7 @@ class Traits(NamedTuple):
     max_tokens: int | None = None
     """The length that it was trained on, if that is under what it accepts."""
     min_similarity: float | None = None
-    """Only where benchmarks/similarity_floor.py has measured it."""
+    """Only where scripts/similarity_floor.py has measured it."""
 
 
 _BGE_QUERY = "Represent this sentence for searching relevant passages: "

@@ -3,23 +3,17 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from ..beliefs.record import MEMORY_KINDS, Record
-from ..errors import InvalidInputError, LedgerError
+from ..beliefs.record import Record
+from ..errors import LedgerError
 from ..model import State
 from ..presence import Presence
-from ..state.chain import edges_chain
 from ..tenant import Tenant
 from .coverage import Coverage
 from .index import split
 from .rows import VectorRows
 
 _PER_SEARCH = 64
-_PER_STEP = 512
-_EMBEDDER_FAULTS = ("embedder_failed", "bad_embedding")
-
-
-def embed_query(presence: Presence, query: str) -> bytes | None:
-    return embed_queries(presence, [query])[0]
+EMBEDDER_FAULTS = ("embedder_failed", "bad_embedding")
 
 
 def embed_queries(presence: Presence, queries: Sequence[str]) -> list[bytes | None]:
@@ -35,39 +29,13 @@ def embed_queries(presence: Presence, queries: Sequence[str]) -> list[bytes | No
     batch = [(record, of) for record, of in wanted if record.number not in of.refusals]
     batch = batch or wanted[:1]
     try:
-        _fill(tenant, [record for record, _ in batch])
+        fill(tenant, [record for record, _ in batch])
     except LedgerError as error:
-        if error.code not in _EMBEDDER_FAULTS:
+        if error.code not in EMBEDDER_FAULTS:
             raise
         for record, coverage in batch:
             coverage.refusals[record.number] = coverage.refusals.get(record.number, 0) + 1
     return embedded
-
-
-def reindex(tenant: Tenant) -> int:
-    """Embeds every active memory afresh, and returns how many there were."""
-    tenant.require_writable()
-    if not tenant.vectors.has_embedder:
-        raise InvalidInputError("reindex needs an embedder: pass one to Ledger.open")
-    tenant.vectors.start_afresh()
-    with tenant.reading() as view:
-        chains = VectorRows(view.rows).chains()
-    done = 0
-    for chain in chains:
-        with tenant.reading() as view:
-            records = [] if chain.endswith(edges_chain("")) else view.chain(chain).records[:]
-        for start in range(0, len(records), _PER_STEP):
-            with tenant.reading() as view:
-                beliefs = view.beliefs(
-                    view.follow([r.id for r in records[start : start + _PER_STEP]])
-                )
-            active = [
-                belief.record
-                for belief in beliefs
-                if belief.state is State.ACTIVE and belief.content.kind in MEMORY_KINDS
-            ]
-            done += _fill(tenant, active)
-    return done
 
 
 def _wanted(
@@ -84,7 +52,7 @@ def _wanted(
     return wanted
 
 
-def _fill(tenant: Tenant, records: Sequence[Record]) -> int:
+def fill(tenant: Tenant, records: Sequence[Record]) -> int:
     if not records:
         return 0
     ids = [record.id for record in records]

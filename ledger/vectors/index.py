@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from ..beliefs.record import Content, Record
-from ..errors import InvalidInputError
+from ..errors import IntegrityError, InvalidInputError, LedgerError
 from ..extras import missing_extra, needs_extra
 from ..keys.sealing import Key
 from ..model import Scope
@@ -22,6 +22,8 @@ from .rows import MODEL_BYTES, IndexRow, SealedVector, VectorRows
 
 if TYPE_CHECKING:
     from ..tenant import Tenant
+
+_PROBE = "memory"
 
 
 def split(embedded: bytes) -> tuple[bytes, bytes]:
@@ -95,13 +97,31 @@ class Vectors:
             hnsw.require_graph(self._tenant.data, len(vector) // 4)
         self._sample = bytes(len(vector))
 
+    def probe(self) -> None:
+        """Raises unless the embedder works, and is the model of the stored vectors."""
+        self.embed([_PROBE])
+
+    def can_resume(self) -> bool:
+        """Whether the stored vectors are shown to be by this model, and suit this index."""
+        try:
+            with self._tenant.reading() as view:
+                witness, has_index = models.find_witness(view), VectorRows(view.rows).has_index()
+            if witness is None or witness.text is None or (has_index and not self.uses_pgvector):
+                return False
+            self.probe()
+        except LedgerError as error:
+            if not isinstance(error, IntegrityError) and error.code != "embedder_changed":
+                raise
+            return False
+        return True
+
     def start_afresh(self) -> None:
         """Drops every vector, once the embedder has shown that it works."""
         from .embedding import unit_vectors
 
         assert self._embedder is not None
         self._sample = b""
-        self._accept(unit_vectors(self._embedder.passages, ["memory"])[0])
+        self._accept(unit_vectors(self._embedder.passages, [_PROBE])[0])
         with self._tenant.noting() as view:
             VectorRows(view.rows).remove_all()
             self._model = os.urandom(MODEL_BYTES)

@@ -40,7 +40,7 @@ class SealedVector(NamedTuple):
                 pass
         raise IntegrityError(
             f"The vector of record {key.id} was changed. Run `memory-ledger verify`; "
-            "`reindex` makes the vectors afresh.",
+            "`reindex` makes it again.",
             code="changed_vector",
         )
 
@@ -84,7 +84,7 @@ class _Statements:
 
 _SEALED, _INDEXED = _Statements(vectors), _Statements(vector_index)
 _MODEL = Query(of_tenant(vectors, "model").order_by(vectors.c.id).limit(1))
-_CHAINS = Query(of_tenant(heads, "chain"))
+_CHAINS = Query(of_tenant(heads, "chain", "length"))
 _LENGTHS = ListQuery(
     lambda items: of_tenant(vector_index, "id", "length").where(vector_index.c.id.in_(items))
 )
@@ -122,8 +122,8 @@ class VectorRows:
         """How many terms each indexed record has."""
         return dict(self._among(_LENGTHS, ids))
 
-    def chains(self) -> list[str]:
-        return [chain for (chain,) in self._connection.rows(_CHAINS, tenant=self._tenant)]
+    def chain_lengths(self) -> list[tuple[str, int]]:
+        return [(row[0], row[1]) for row in self._connection.rows(_CHAINS, tenant=self._tenant)]
 
     def has_index(self) -> bool:
         return bool(self._connection.rows(_INDEXED.first, tenant=self._tenant, limit=1))

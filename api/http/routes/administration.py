@@ -2,7 +2,7 @@
 
 import base64
 import io
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -55,8 +55,21 @@ class KeyRequest(Model):
     public_key: str
 
 
+class ReindexRequest(Model):
+    """`start` is the last reply's `done`. `afresh` drops every vector first."""
+
+    afresh: bool = False
+    start: Annotated[int, msgspec.Meta(ge=0)] = 0
+    limit: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 1_000
+
+
 class Reindexed(msgspec.Struct):
-    embedded: int
+    """If the embedder fails on some texts alone, `refusal` says which and `embedded` is null."""
+
+    embedded: int | None = None
+    done: int = 0
+    total: int = 0
+    refusal: str | None = None
 
 
 class NewKey(msgspec.Struct):
@@ -96,9 +109,30 @@ def import_memories(call: Call, body: ImportRequest) -> ImportReport:
 
 
 @routes.read("POST /v1/reindex")
-def reindex(call: Call, body: Model) -> Reindexed:
-    """Embed every active memory afresh with the server's embedder. Safe to repeat."""
-    return Reindexed(call.ledger.reindex(principal=call.principal))
+def reindex(call: Call, body: ReindexRequest) -> Reindexed:
+    """Take one step of embedding the memories with the server's model. Safe to repeat.
+
+    Call again, with `start` set to `done`, until that reaches `total`.
+    """
+    step = Reindexed()
+
+    def note(done: int, total: int) -> None:
+        step.done, step.total = done, total
+
+    try:
+        step.embedded = call.ledger.reindex(
+            afresh=body.afresh,
+            start=body.start,
+            limit=body.limit,
+            progress=note,
+            principal=call.principal,
+        )
+    except InvalidInputError as error:
+        # The caller still needs the position, to go on past them.
+        if error.code != "texts_refused":
+            raise
+        step.refusal = str(error)
+    return step
 
 
 @routes.read("GET /v1/principals")
