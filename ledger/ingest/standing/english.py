@@ -3,7 +3,8 @@
 import re
 
 from ...model import Topic
-from .scoring import DECISIVE, FRAME, HINT, LASTING, PERSONAL, TERM, Cue, Language
+from .everyday import has_unfamiliar_word
+from .scoring import ABOUT_THE_SPEAKER, DECISIVE, FRAME, HINT, LASTING, PERSONAL, TERM, Cue, Language
 
 _CLAUSE_START = r"(^|[,;:(] ?|\b(?:and|but|so|btw|fyi) )"
 _REWRITES = (
@@ -88,9 +89,9 @@ _CLASSES = {
         | glutide | parin | farin | xaban | gatran | semide | thiazide | [io]sone | olone | oxine
         | tinoin | codone | adone | idone | profen | pentin | gabalin | trexate | [oia]vir | igine
         | acetam | phenidate | amine | terol | grel | purinol | fen | limus | sporine?)
-        (?<!examine)""",
-    "trade": r"""\w{3,}(ist|ician|ographer|smith|keeper|wright|ator|eer) | nurse | doctor | teacher
-        | driver | pilot | chef | cook | lawyer | attorney | officer | student | surgeon | midwife
+        (?<!examine)(?<!adrenaline)(?<!alpine)(?<!famine)""",
+    "trade": r"""\w{4,}(ist|ician|ographer|smith|keeper|wright) | engineer | operator | translator | nurse | doctor | teacher
+        | driver | pilot | chef | lawyer | attorney | officer | student | surgeon | midwife
         | accountant | attendant | assistant | worker | manager | developer | programmer | farmer
         | (fire)?fighter | (para)?medic | soldier | veteran | guard | mechanic | plumber | welder
         | carpenter | contractor | consultant | analyst | professor | trucker | clerk | judge | cop""",
@@ -109,6 +110,9 @@ _CLASSES = {
         | give | thought | knew | realize[d]? | realise[d]? | ask | try | keep | make | be | been
         | share | show | check | appreciate | hope | quite | blame | deny | stress | choose | pick
         | (do|have) (it|that|this) | look | learn | put | enjoy | come | recommend | wish""",
+    "task": """code | bug | error | exception | script | function(?= (that|returns|is)) | query | file | files | server | database
+        | api | variable | python | javascript | sql | app | repo | branch | commit | tests | array | column | spreadsheet
+        | draft | essay | slides? | output | config | compiler? | deploy | install(ing)?""",
     "function": """an? | the | to | it | this | that | these | those | some | any | my | your | our
         | his | her | their | them | him | you | me | so | such | not | no | all | one | more | much
         | many | in | on | at | for | with | of | up | out | off | over | back | into | about | as
@@ -123,9 +127,11 @@ _UNASSERTED = (
         | allergic to (mornings?|mondays?|work|drama|nonsense|bullshit|meetings) | addicted to
         | (gave|give|giving|gives) me (a heart attack|a headache|life|anxiety) | sick (of|and tired)
         | (like|is|was|my|of|as) (a )?therapy | blind (spot|date)s? | (have|got) (to say|to admit)
-        | (have|got) (your|my|each other's) backs? | on (my|the) way | on the (same page|right track)
+        | (have|got) (your|my|each other's) backs? | on (my|the) way | never (forget|give up) | keep (going|it up) | since (we|our|you|then|last) | hearing (from|that|about|you) | hip hop
+        | (always )?here (for|to) | spend(ing)? (\w+ ){0,2}time | pa(ys?|id|ying) off(?! (my|an?|the|our)\b) | (broke|breaks) (down|my heart)
+        | hard work | peace of mind | for (fun|a while) | when (i|we) have | (am|are) off to | on the (same page|right track)
         | (my|our) (whole )?hearts?(?! (condition|problem|is|failure|med|surg|valve|rate|dis|att))
-        | (gotta|have to|got to|need to|must) (go|run|dash)(?! \\w) | (leap of|have|keep the) faith
+        | (gotta|have to|got to|need to|must) (go|run|dash)(?! \\w) | (leap of|have|keep the) faith | thank god | oh my god
         | (as|when i was|since i was) a (little )?(kid|child) | long time no \\w+ | no (worries|way
         | problem|matter|doubt|idea|wonder|prob|biggie|rush|pressure) | feel free | mental health""",
     # Suppositions and wishes.
@@ -144,15 +150,16 @@ _UNASSERTED = (
 
 _WHO = (
     Cue(
-        "about the speaker or their household",
+        ABOUT_THE_SPEAKER,
         PERSONAL,
         None,
         # A fragment with no verb and no request, such as "vegan here", is about the speaker too.
         r"""i | my | we | our | (?<!tell )(?<!give )(?<!show )me | mine | us
-        | the (wife|husband|kids|baby|twins|<authority>)
+        | the (\w+ )?(wife|husband|<child>|<pet>|<authority>|biopsy|scan|mri|bloodwork|labs|settlement|bank|house)
+        | here(?=,|\W*$) | upstairs | downstairs
         | ^(?!(what|how|why|who|when|where|which|is|are|can|does|do|tell|explain|list|give|write
-        | describe|define|find|show|recommend|suggest|compare|he|she|they|it|that|the|an?)\b)
-        (?![^,;:]*\b(is|are|was|were|can|may)\b)\w+""",
+        | describe|define|find|show|recommend|suggest|compare|he|she|they|it|that|the|an?|keep|let|there|you)\b)
+        (?![^,;:]*\b(is|are|was|were|can|may|has been)\b)\w+""",
     ),
     Cue(
         "a state of the speaker or a ward",
@@ -170,10 +177,11 @@ _ASPECT = (
         LASTING,
         None,
         r"""since (?!we |last |you ) ?\w+ | for (the (last|past|next) |over |about |almost |another )?
-        (<n> |a |many |several )?<span> | <n> <span> (now|in|ago|out) | for (life|good) | lifelong
+        (<n> |a |many |several )?<span> | <n> <span> (now|in|out|sober|clean) | for (life|good) | lifelong
         | (all|whole|rest of) (of )?(my )?life | permanent(ly)? | long term | from birth | born with
         | any ?more | no longer | these days | nowadays | from now on | until (next|further|\w+ber)
-        | indefinitely | ongoing""",
+        | indefinitely | ongoing
+        | used to | ever since | growing up | runs in (the|my) family | always (have|has|been)""",
     ),
     Cue(
         "habit",
@@ -181,7 +189,9 @@ _ASPECT = (
         None,
         r"""(every|each) (other |single )?(<day>|day|night|morning|evening|week|month|<n>) | (<day>)s
         | daily | nightly | weekly | monthly | (once|twice|times|days|nights|hours) (a|per) \w+
-        | (a|per) (day|week|month) | whenever | every time | at all times | at night | full time""",
+        | (a|per) (day|week|month) | whenever | every time | at all times | at night | full time
+        | always | usually | every (few|<n>) \w+ | every (year|quarter|term) | (some|most) (days|nights|weeks|months) | <span> (on|off)
+        | again | (i keep|keeps) \w+ing | now(?=\W*$)""",
     ),
     Cue(
         "no exceptions",
@@ -194,7 +204,7 @@ _ASPECT = (
         "told so as to be remembered",
         HINT,
         None,
-        """(keep|bear) in mind | fyi | heads up | for (context|the record|reference|future) | note
+        """(keep|bear) in mind | fyi | heads up | for (context|the record|reference|future) | (please )?note that
         | so you know | should (know|mention) | remember(,| that| i| my) | be aware | btw
         | by the way | in case it | do not forget | what with | seeing as | given (that|my|i)""",
     ),
@@ -235,7 +245,7 @@ _LIMITS = (
         None,
         r"""(<i>|<ward>) (do not|does not|never|no longer|only|refuse to)(?! <passing_verb>\b)
         (?! \w+ed\b) \w+ | <i> (have )?(avoid|abstain|gave up|given up|quit|stopped|cut out|swore off
-        | steer clear|stay (away|off)|boycott) | <am> (off|no longer|avoiding|cutting)
+        | steer clear|stay (away|off)|boycott) | <am> (off(?! to)|no longer|avoiding|cutting)
         | have not (had|touched|eaten|drunk|driven|smoked) ~(in|since|for)""",
     ),
     Cue(
@@ -277,8 +287,9 @@ _LIMITS = (
         "a ceiling",
         HINT,
         None,
-        """(more than|at most|max|maximum( of)?|up to|under|over|below|above|within|only( have)?
-        | capped at|limit( is| of)?|less than|longer than|heavier than) [$£€¥₹]?<n> | <n> ~(max|tops)""",
+        r"""(more than|at most|max|maximum( of)?|up to|under|over|below|above|within|only( have)?
+        | capped at|limit( is| of)?|less than|longer than|heavier than) [$£€¥₹]?<n> | <n> ~(max|tops)
+        | nothing (with|over|above|that|containing|from)""",
     ),
     Cue(
         "a fixed time",
@@ -301,9 +312,12 @@ _LIMITS = (
         "home and equipment",
         HINT,
         Topic.CONSTRAINT,
-        """apartment | flat | studio | dorm | rent(al|ed|ing)? | floor | stairs | rural | remote | van
+        r"""apartment | flat | dorm | rent(al|ed|ing)? | floor | stairs | rural | remote | van
         | nearest | public transport | bus | laptop | computer | phone | linux | windows | mac(book)?
-        | kitchen | oven | car | internet | commute | <i> live | building | english | language""",
+        | kitchen | oven | car | internet | commute | <i> live | english | language
+        | cottage | cabin | caravan | trailer | boat | island | village | walls | landlord | neighbou?rs? | (room|house|flat)mates?
+        | microwave | stove | wi ?fi | data plan | solar | machine | iphone | android | chromebook | miles from | altitude | abroad
+        | relocate | get around | <am> based""",
     ),
 )
 
@@ -375,9 +389,15 @@ _BODY = (
         "the body",
         HINT,
         Topic.HEALTH,
-        """<part> | pain(ful|s)? | hurts? | injur\\w+ | hospital | clinic | symptoms? | illness | medical
+        r"""<part> | pain(ful|s)? | hurts? | injur\w+ | hospital | clinic | symptoms? | illness | medical
         | doctor | therap(y|ist) | treatment | operation | blood | rash | dizzy | headaches? | attacks?
-        | infections? | broke(n)? | fractur\\w+ | anxiety | removed | \\w+ologist | levels | bleed\\w*""",
+        | infections? | broke(n)? | fractur\w+ | anxiety | removed | \w+ologist | levels | bleed\w*
+        | pass(ed|ing)? out | faint\w* | collaps\w+ | swell\w* | swollen | itch\w* | hives | wheez\w+ | nause\w+ | vomit\w*
+        | numb | limp | scars? | throat | teeth | jaw | chest | brain | muscles? | tendons? | arter(y|ies) | veins? | colon | sinus\w*
+        | biopsy | scans? | mri | x ray | ultrasound | check ?ups? | specialist | physio\w* | genes? | genetic | hormon\w+ | iron
+        | glucose | a1c | bp | breath(e|ing|less) | fatigue | cramps? | sick | ill | icu | ambulance | fits | episodes | relapse
+        | glasses | contacts | lenses | subtitles | captions | \w+chair | scooter | ramps? | step free | sunlight | pollen | latex
+        | stings? | dust | mou?ld | weigh | bmi | overweight | underweight | sleep | wrecks? me | kills? me | bump""",
     ),
     Cue(
         "medicine",
@@ -388,6 +408,13 @@ _BODY = (
         | anti ?(depress|coagul|biot|histam|psychot|convuls|retrovir|rejection|seizure)\w* | steroids?
         | statins? | ssris? | maois? | hrt | lithium | aspirin | birth control | contracepti\w+
         | diuretics? | opioids? | painkillers | (o?estrogen|testosterone) | medicines?""",
+    ),
+    Cue(
+        "dosing",
+        HINT,
+        Topic.MEDICATION,
+        r"""jab\w* | inject\w* | shots | patch(es)? | spray | drops | pump | capsules? | supplements? | refills? | pharmac\w+
+        | side effects | taper\w* | (at|before) (bed|bedtime) | with (food|meals) | empty stomach | without my | drugs?""",
     ),
     Cue(
         "being on something, by a bare name",
@@ -424,9 +451,11 @@ _LIFE = (
         "what diets leave out",
         HINT,
         Topic.DIET,
-        """meat | pork | beef | dairy | gluten | (pea)?nuts? | (shell)?fish | seafood | eggs? | milk | soy
+        r"""meat | pork | beef | dairy | gluten | (pea)?nuts? | (shell)?fish | seafood | eggs? | milk | soy
         | sugar | salt | sodium | carbs | alcohol | booze | caffeine | wheat | lactose | onions? | garlic
-        | spicy | sesame | animal products | diet | calories | eat | drink | drinker | smoker""",
+        | spicy | sesame | animal products | diet | calories | eat | drink | drinker | smoker
+        | cheese | butter | bread | grains? | beans | fruit | mushrooms? | shrimp | prawns? | bacon | ham | gelatine?
+        | honey | coffee | wine | beer | chill?i | coriander | cilantro | animals? | plate | meals? | protein | raw | foods?""",
     ),
     Cue(
         "a creed or its practice",
@@ -438,7 +467,10 @@ _LIFE = (
         | shabb(at|os) | ramadan | lent | hijab | turban | mosque | synagogue | gurdwara | religio\w+
         | <my> (faith|beliefs|church|temple|congregation) | <i> (pray|observe|worship|tithe)""",
     ),
-    Cue("worship", HINT, Topic.FAITH, r"church | temple | mass | pray\w* | faith | holy | \w{4,}ism"),
+    Cue("worship", HINT, Topic.FAITH, r"""church | temple | mass | pray\w* | faith | holy | \w{4,}ism
+        | god | allah | jesus | bible | qur'?an | torah | scripture | altar | shrine | priest | pastor | imam | rabbi | monk | nun
+        | guru | vows? | precepts | bapti[sz]\w+ | ordained | communion | confession | parish | chapel | shul | eid | puja | haram
+        | sacred | ritual | pilgrim\w* | devotee | sin | modest\w* | spiritual | believers? | observe | fast(?= on| during| for| until)"""),
     Cue(
         "legal status",
         TERM,
@@ -455,8 +487,11 @@ _LIFE = (
         "law",
         HINT,
         Topic.LEGAL,
-        """court | legal | law | lawyer | contract | licen[cs]e | permit | status | resident | national
-        | papers | the (country|state) | signed | clause | agreement | pending | record | lease""",
+        r"""court | legal | law | lawyer | contract | licen[cs]e | permit | status | resident | national
+        | papers | the (country|state) | signed | clause | agreement | pending | record | lease
+        | judge | hearings? | settlement | trial | charges? | arrest\w* | prison | jail | sentence[d] | police | tribunal | sue[d]? | banned
+        | deport\w+ | sponsor\w* | embassy | border | consulate | expire[sd]? | tenancy | tenant | listed | regulat\w+ | compliance
+        | confidential | classified | witness | ex | separated | married | tax(es)? | audit\w* | jury | rules | terms""",
     ),
     Cue(
         "means",
@@ -468,7 +503,7 @@ _LIFE = (
         | (money|cash|funds|finances) (is|are|has been) (\w+ )?(tight|short|limited) | minimum wage
         | pay ?che(ck|que) to | food (stamps|bank) | on (benefits|welfare|snap|universal credit|the dole)
         | social security | medica(id|re) | uninsured | no (health )?insurance | loans? | <i> owe [$£€]?<n>
-        | child support | alimony | paying (off|down|back) | <i> (live|survive|get by) on | ends meet
+        | child support | alimony | paying (off|down|back) (my|an?|the|our) | <i> (live|survive|get by) on | ends meet
         | credit (score|rating) | overdra\w+ | arrears | saving (up )?for | strapped""",
     ),
     Cue("an amount", HINT, Topic.MONEY, "<amount>"),
@@ -476,8 +511,11 @@ _LIFE = (
         "money",
         HINT,
         Topic.MONEY,
-        """budget | spend | afford | income | salary | earn | savings | rent | bills | money | cash | owe
-        | cheap | expensive | groceries | allowance | credit | wages? | spare | left over""",
+        r"""budget | spend | afford | income | salary | earn | savings | rent | bills | money | cash | owe
+        | cheap | expensive | groceries | allowance | credit | wages? | spare | left over
+        | penny | pennies | cents? | dime | deposit | price | costs? | pay | paid | pays | payments? | payday | commission | bank | cards
+        | benefits | grant | scholarship | tuition | fees | insurance | deductible | inherit\w+ | wealthy | frugal | poor
+        | gambl\w+ | financ\w+ | funds? | tips | unpaid | broke""",
     ),
     Cue(
         "having or caring for someone",
@@ -490,22 +528,31 @@ _LIFE = (
         [ ](<my>|<n>|an?) (\w+ ){0,3}(<kin>) | (lives?|living|moved in|stays?) with (me|us|<ward>)
         | <ward> (is|are|turned|turns) (only |almost )?<n> | <my> <n> (year|month|week|yr) old
         | (depends?|relies|rely|dependent) on me | guardian | (<child>|<pet>) (at home|in the house)
-        | <my> (elderly|aging|ageing|disabled|newborn|toddler|infant) | widow(ed|er)? | i live alone""",
+        | <my> (elderly|aging|ageing|disabled|newborn|toddler|infant) | widow(ed|er)? | i live alone
+        | (who|whom) i (look after|care for) | <n> under <n> | (^|got )<n> (\w+ ){0,2}(<child>|<pet>) | nursing (the|my) baby""",
     ),
     Cue(
         "a dependant",
         HINT,
         Topic.DEPENDANTS,
-        r"(<my>|the|<n>|with an?) (\w+ ){0,2}(<child>|<pet>) | daycare | nursery | school run | childcare",
+        r"<child> | <pet> | <my> (\w+ ){0,2}<kin> | foster | crawling | teething | napp(y|ies) | diapers | litter | vet | daycare | nursery | school run | childcare",
     ),
-    Cue("a relative", 1, None, "<ward>"),
+    Cue("one's own", 1, None, r"<ward> | our \w+"),
     Cue(
         "a role noun",
         TERM,
         Topic.OCCUPATION,
         r"""(<am>|(^|(?<=, )|speaking )(as|being)) (not |no longer )?an?
         (?! (\w+ ){0,2}<passing_noun>\b)(?! (big|huge|great|good|bad|real|total|lucky|firm)\b)
-        ( [\w']+){1,4}<end> | <trade> here | (as|am) an? (\w+ ){0,2}<trade>""",
+        ( [\w']+){1,4}<end> | <trade> here | (as|am) an? (\w+ ){0,2}<trade>
+        | ^(\w+ ){0,3}<trade>(?=,) | i am the (\w+ )?<trade>""",
+    ),
+    Cue(
+        "being of some kind, by a bare name",
+        HINT,
+        None,
+        r"""(i am|we are|^being|<ward> is|raised|became) (an? )?(?!<function>\b|\w+(ing|ed|ful|ous|y)\b)\w{4,}<end>
+        | ^being (?!<function>\b|around|able)\w+ | ^(?!i )(\w+ ){1,3}here(?! is| are)""",
     ),
     Cue(
         "a living",
@@ -525,8 +572,11 @@ _LIFE = (
         "work",
         HINT,
         Topic.OCCUPATION,
-        """job | shifts? | (at|for|i) work | employer | my (patients|clients|students|boss|company|firm)
-        | night shift | deployed | offshore | overtime | professional(ly)? | licensed | certified""",
+        r"""job | shifts? | (at|for|i) work | employer | my (patients|clients|students|boss|company|firm)
+        | night shift | deployed | offshore | overtime | professional(ly)? | licensed | certified
+        | <trade> | boss | rota | roster | crew | rig | ward | site | factory | warehouse | farm | office | lab | firm | agency | brigade
+        | squad | regiment | clients | patients | pupils | union | uniform | pro | intern
+        | on the road | all day | on my feet | on duty | exams? | thesis | semester | degree | i (teach|fly|drive|sing|coach|sell)""",
     ),
     Cue(
         "age",
@@ -546,6 +596,7 @@ _CHAT = (
         """yesterday | today | tonight | tomorrow | last (night|<day>|week) | this (morning|weekend)
         | the other day | right now | went | saw | watched | visited | attended | met""",
     ),
+    Cue("the task at hand", -3, None, "(my|this|the|an?) (\\w+ )?<task>"),
     Cue(
         "praise, thanks or feeling",
         -3,
@@ -556,13 +607,26 @@ _CHAT = (
     ),
 )
 
+_SMALL_TALK = r"""
+    you(?! know| should know) | your | hey | hi | hello | bye | thanks(?! to) | congrats | wow | yeah | yep | sure | agreed?
+    | great | good(?! at) | nice | cool | awesome | amazing | fun | glad | happy | excit\w+ | love[ds]? | lovely | enjoy\w*
+    | favou?rite | beautiful | special | best | tough | proud | interesting | inspir\w+ | important | feel\w* | felt
+    | think | thinking | guess | hope\w* | wish | want(ed)? | wanna | gonna | going to | will(?! not) | let's | maybe | would
+    | plan(ning)? | try(ing)? | looking (for|forward|into) | yesterday | today | tonight | tomorrow | lately | soon
+    | last (night|week|<day>) | this (morning|week|weekend) | went | saw | bought | was an? | it was | (here|this|that) is
+    | check (out|it) | pic | photo | picture | <task> | journey | dreams? | goals? | positive | support(ive)? | together
+    | (make|making) a difference | reminds? | meaningful | should | recently"""
+
 ENGLISH = Language(
     normalise=_normalise,
     classes=_CLASSES,
     gap=r"(?:[\w']+ ){0,4}",
-    edge=r"\b",
+    clause_break=r"[,;:]| (?:but|because|although|though|since|so|and(?= i | my )) ",
+    spaced=True,
     unasserted=_UNASSERTED,
     cues=(*_WHO, *_ASPECT, *_LIMITS, *_BODY, *_LIFE, *_CHAT),
+    small_talk=_SMALL_TALK,
+    has_unfamiliar=has_unfamiliar_word,
     leans_back=r"""^(it|they|he|she|that|this|those|so|which|because)(?! is why you)
         | (to|eat|have|take|drink|touch|do|use|afford|on|of|near) (it|them|those|that|one)(?=\W*$)""",
     completes=r"""^(not|no longer|never|or (i|rather)|well, (i|not)|kidding|jk|used to|except|only)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ...model import Topic
 from .chinese import CHINESE
 from .english import ENGLISH
-from .scoring import THRESHOLD, Cue, Language, score, topic_of
+from .scoring import PLAIN_MESSAGE, PLAIN_SENTENCE, THRESHOLD, Cue, Language, score, topic_of
 from .sentences import MAX_QUOTE_CHARS, Span, sentence_spans, without_borrowed
 
 _MAX_STATEMENTS = 3
@@ -36,6 +36,8 @@ def standing_statements(text: str) -> list[Statement]:
     if sentences:
         sentences[0] = _without_speaker(sentences[0])
     cues = [_cues_in(sentence) for sentence in sentences]
+    if all(PLAIN_SENTENCE in found for found in cues):
+        cues = [[*found, PLAIN_MESSAGE] for found in cues]
 
     chosen: dict[Span, Statement] = {}
     for index in sorted(range(len(spans)), key=lambda index: -score(cues[index])):

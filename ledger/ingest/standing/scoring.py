@@ -27,7 +27,12 @@ FRAME = 6
 HINT = 4
 """A word of the right subject matter that passing chat uses too."""
 LASTING = 3
+UNFAMILIAR = 3
 PERSONAL = 2
+PLAIN = 2
+"""For having none of the marks of small talk: once for the sentence, once for its message."""
+
+ABOUT_THE_SPEAKER = "about the speaker or their household"
 
 
 class Cue(NamedTuple):
@@ -36,7 +41,14 @@ class Cue(NamedTuple):
     name: str
     weight: int
     topic: Topic | None
-    pattern: str
+    pattern: str = ""
+
+
+_UNFAMILIAR_WORD = Cue("an unfamiliar word", UNFAMILIAR, None)
+_SECOND_HINT = Cue("two words of one subject matter", 2, None)
+_SMALL_TALK = Cue("small talk with no term in it", -3, None)
+PLAIN_SENTENCE = Cue("a matter-of-fact sentence", PLAIN, None)
+PLAIN_MESSAGE = Cue("a matter-of-fact message", PLAIN, None)
 
 
 @dataclass(frozen=True)
@@ -45,19 +57,47 @@ class Language:
     """Reduces the spellings of a sentence to the one that the patterns are written in."""
     classes: Mapping[str, str]
     gap: str
-    edge: str
-    """What must hold at both ends of a match: a word boundary, where the script has them."""
+    clause_break: str
+    spaced: bool
+    """Whether words stand apart, so that a match must begin and end with one."""
     unasserted: Sequence[str]
     """Stretches that claim nothing about the speaker. They are dropped before scoring."""
     cues: Sequence[Cue]
+    small_talk: str
+    """Found in a sentence that greets, appraises, plans, narrates or attends to a task."""
+    has_unfamiliar: Callable[[str], bool]
     leans_back: str
     """Found in a sentence that makes no sense without the one before."""
     completes: str
     """Found in a sentence that finishes or takes back the one before."""
 
     def cues_in(self, sentence: str) -> list[Cue]:
-        asserted = self._unasserted.sub(" , ", self.normalise(sentence))
-        return [cue for cue, pattern in self._cues if pattern.search(asserted)]
+        said = self.normalise(sentence)
+        asserted = self._unasserted.sub(" , ", said)
+        found = {cue: pattern for cue, pattern in self._cues if pattern.search(asserted)}
+        terms = [pattern for cue, pattern in found.items() if cue.weight >= TERM]
+        against = [pattern for cue, pattern in found.items() if cue.weight < 0]
+        cues = list(found)
+        # "I love bread, but I'm coeliac": the chat in one clause takes nothing from the other.
+        if any(
+            any(term.search(clause) for term in terms)
+            and not any(mark.search(clause) for mark in against)
+            for clause in re.split(self.clause_break, asserted)
+        ):
+            cues = [cue for cue in cues if cue.weight > 0]
+        if any(
+            cue.topic and cue.weight == HINT and len(set(pattern.findall(asserted))) > 1
+            for cue, pattern in found.items()
+        ):
+            cues.append(_SECOND_HINT)
+        if not self._small_talk.search(said):
+            cues.append(PLAIN_SENTENCE)
+        elif not terms:
+            cues.append(_SMALL_TALK)
+        # A term is itself a rare word, and is not to count twice.
+        if not terms and self.has_unfamiliar(asserted):
+            cues.append(_UNFAMILIAR_WORD)
+        return cues
 
     def needs_previous(self, sentence: str) -> bool:
         return bool(self._leans_back.search(self.normalise(sentence)))
@@ -74,6 +114,10 @@ class Language:
         return self._compile("|".join(self.unasserted))
 
     @cached_property
+    def _small_talk(self) -> re.Pattern[str]:
+        return self._compile(self.small_talk)
+
+    @cached_property
     def _leans_back(self) -> re.Pattern[str]:
         return self._compile(self.leans_back)
 
@@ -82,7 +126,8 @@ class Language:
         return self._compile(self.completes)
 
     def _compile(self, pattern: str) -> re.Pattern[str]:
-        return re.compile(f"{self.edge}{self._expand(pattern)}{self.edge}")
+        expanded = self._expand(pattern)
+        return re.compile(rf"\b(?=\w){expanded}\b" if self.spaced else expanded)
 
     def _expand(self, pattern: str) -> str:
         compact = re.sub(r"\n *", "", re.sub(r"\s+\| ", "|", pattern)).replace("~", self.gap)
@@ -92,7 +137,12 @@ class Language:
 
 
 def score(cues: Sequence[Cue]) -> int:
-    return sum(cue.weight for cue in cues)
+    # What is about nobody in particular gains nothing by its tone or its rare words.
+    if not any(cue.name == ABOUT_THE_SPEAKER for cue in cues):
+        cues = [cue for cue in cues if cue.pattern or cue.weight < 0]
+    # Signs of lasting come in clusters ("always", "every day", "for years") and say one thing.
+    lasting = sum(cue.weight for cue in cues if cue.weight == LASTING and cue.pattern)
+    return sum(cue.weight for cue in cues) - max(0, lasting - LASTING - 1)
 
 
 def topic_of(cues: Sequence[Cue]) -> Topic:
