@@ -16,7 +16,8 @@ import msgspec
 from . import inputs
 from .compliance.results import RequestKind
 from .errors import InvalidInputError
-from .model import Isolation, Kind, Scope, Sensitivity, State
+from .ingest.messages import plain_messages
+from .model import Isolation, Kind, Scope, Sensitivity, State, Trust
 from .principal import parse_source
 from .recall.where import parse_where
 from .settings import parse_settings
@@ -76,18 +77,22 @@ _NAMES: dict[_Check, str] = {
     inputs.identifiers: "derived_from disclose names readers subjects supported_by",
     inputs.text: "checkpoint continuation cursor reason text to",
     partial(inputs.text, limit_bytes=inputs.MAX_QUERY_BYTES): "becomes equals query",
-    inputs.flag: "any_state current declassify open_only pinned poisoned shared sources succeeded",
+    inputs.flag: "any_state current declassify demote_protected dry_run extract open_only pinned "
+    "poisoned rerank same_agent same_session shared sources succeeded untrusted",
     inputs.count: "before index start",
-    partial(inputs.count, minimum=1): "limit",
-    inputs.fraction: "confidence",
+    partial(inputs.count, minimum=1): "budget limit unused_days",
+    inputs.fraction: "confidence diversity min_relevance",
+    inputs.positive: "half_life_days",
     inputs.json_object: "metadata",
-    _time: "due_at expires_at observed_at received_at valid_at valid_from valid_until",
+    _time: "due_at expires_at observed_at received_at since until valid_at valid_from valid_until",
     _time_or_size: "known_at",
     _one_of(Isolation): "isolation",
     _one_of(Kind): "kind",
     _one_of(Scope): "applies_to",
     _one_of(Sensitivity): "sensitivity",
     _one_of(State): "state",
+    _one_of(Trust): "min_trust",
+    lambda value, name: plain_messages(value): "messages",
     lambda value, name: _one_of(RequestKind)(value, "kind"): "request_kind",
     _where: "where",
     _arguments: "arguments",

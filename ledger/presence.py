@@ -141,13 +141,14 @@ class Presence:
         operation: str,
         right: Right,
         decide: Callable[[Writer], Callable[[], _Result]],
-        recall: Callable[[Writer, list[str]], _Result],
+        recall: Callable[[Writer, list[str]], _Result] | None,
         *,
         anchored: bool = False,
     ) -> _Result:
         """`decide` plans the changes, and returns how to report them once rules have fired.
 
-        `recall` reports them again from their ids, if this is the retry of a request.
+        `recall` reports them again from their ids, if this is the retry of a request. It is None
+        for a change that a retry cannot double.
         """
         principal = self.caller.principal
         require_right(principal, right)
@@ -162,15 +163,18 @@ class Presence:
             seen = self.seen(plan, plan.keyring.pseudonym(self.caller.user))
             with seen.lock:
                 writer = self.writer(plan, seen)
-                result = once(
-                    plan,
-                    principal,
-                    operation,
-                    lambda: run(writer),
-                    lambda result: _ids_in(result, seen.user),
-                    lambda ids: recall(writer, [id for id in ids if id != seen.user.id]),
-                    user=seen.user,
-                )
+                if recall is None:
+                    result = run(writer)
+                else:
+                    result = once(
+                        plan,
+                        principal,
+                        operation,
+                        lambda: run(writer),
+                        lambda result: _ids_in(result, seen.user),
+                        lambda ids: recall(writer, [id for id in ids if id != seen.user.id]),
+                        user=seen.user,
+                    )
                 # An unnamed session's rows serve only to trace poison to what its agent wrote.
                 if self.named or (seen.has_unstored_writes and len(seen.exposure.sightings) > 1):
                     seen.store(plan)

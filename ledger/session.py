@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from datetime import datetime
 from functools import partial
 from typing import Any
 
@@ -15,7 +16,9 @@ from .audit.reads import note_session_reads
 from .beliefs.record import Record
 from .beliefs.states import Belief
 from .errors import DeniedError
-from .model import Isolation, Memory, State
+from .ingest import consolidation, extraction, recording
+from .ingest.results import Consolidation, Ingestion
+from .model import Isolation, Kind, Memory, Sensitivity, State
 from .presence import Presence
 from .principal import parse_source
 from .recall.reader import Reader
@@ -26,7 +29,7 @@ from .state.chain import decisions_chain
 from .transaction import Transaction
 from .verbs import MemoryVerbs
 from .writes import review
-from .writes.draft import Draft
+from .writes.draft import Draft, parse_draft
 from .writes.settling import write
 from .writes.writer import Writer
 
@@ -72,6 +75,59 @@ class Session(MemoryVerbs):
     def reset_context(self) -> None:
         """The host says that the model's context was cleared. Never let a model call this."""
         self._presence.reset()
+
+    def ingest(
+        self,
+        messages: Iterable[object],
+        *,
+        extract: bool = True,
+        speaker: str | None = None,
+        observed_at: datetime | None = None,
+        subjects: Iterable[str] = (),
+        metadata: Mapping[str, Any] | None = None,
+        expires_at: datetime | None = None,
+        readers: Iterable[str] | None = None,
+        sensitivity: Sensitivity | str = Sensitivity.INTERNAL,
+    ) -> Ingestion:
+        """Records new chat messages as events, all or none, and then extracts memories from them.
+
+        A role attests its source, so never let a model call this. If extraction fails, the events
+        are kept: look at the result's `failure`.
+        """
+        shared = parse_draft(
+            Kind.EVENT,
+            "Each message gives its own text and source.",
+            source="user",
+            speaker=speaker,
+            observed_at=observed_at,
+            subjects=subjects,
+            metadata=metadata,
+            expires_at=expires_at,
+            readers=readers,
+            sensitivity=sensitivity,
+        )
+        extract = inputs.flag(extract, "extract")
+        return recording.ingest(self._presence, messages, shared, extract=extract)
+
+    def extract(self, *, limit: int | None = None) -> Ingestion:
+        """Extracts from this user's events that still wait for it, oldest first, on any worker."""
+        limit = None if limit is None else inputs.count(limit, "limit", minimum=1)
+        return extraction.extract_waiting(self._presence, limit)
+
+    def consolidate(
+        self, *, dry_run: bool = False, unused_days: int = 180, demote_protected: bool = False
+    ) -> Consolidation:
+        """Promotes the candidates that independent, trusted evidence has since confirmed, and
+        unpins the standing facts that nothing has used for `unused_days`.
+
+        Health, medication and what the host pinned stay pinned, unless `demote_protected`.
+        """
+        demotion = consolidation.Demotion(
+            inputs.count(unused_days, "unused_days", minimum=1),
+            inputs.flag(demote_protected, "demote_protected"),
+        )
+        dry_run = inputs.flag(dry_run, "dry_run")
+        return consolidation.consolidate(self._presence, demotion, dry_run=dry_run)
 
     def candidates(self) -> list[Memory]:
         """What awaits review, oldest first. Each one's `reasons` say why."""

@@ -23,6 +23,7 @@ class _AsyncVerbs(Twin):
     page = awaitable(RemoteSession.page)
     memories = iterable(RemoteSession.memories)
     search = awaitable(RemoteSession.search)
+    context = awaitable(RemoteSession.context)
 
 
 class AsyncTransaction(_AsyncVerbs):
@@ -49,6 +50,9 @@ class AsyncSession(_AsyncVerbs):
     """Made by `AsyncLedger.session`. Tasks may share it."""
 
     reset_context = awaitable(RemoteSession.reset_context)
+    ingest = awaitable(RemoteSession.ingest)
+    extract = awaitable(RemoteSession.extract)
+    consolidate = awaitable(RemoteSession.consolidate)
     candidates = awaitable(RemoteSession.candidates)
     approve = awaitable(RemoteSession.approve)
     reject = awaitable(RemoteSession.reject)

@@ -1,13 +1,17 @@
 """One agent's conversation with one user, through a server."""
 
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from typing import Any
 
 from memory_ledger import (
+    Consolidation,
     Decision,
+    Ingestion,
     InvalidInputError,
     Isolation,
     Memory,
+    Sensitivity,
     Stale,
     State,
     check_arguments,
@@ -49,6 +53,52 @@ class RemoteSession(RemoteVerbs):
     def reset_context(self) -> None:
         """The host says that the model's context was cleared. Never let a model call this."""
         self._post("context/reset", {}, changes=True)
+
+    def ingest(
+        self,
+        messages: Iterable[object],
+        *,
+        extract: bool = True,
+        speaker: str | None = None,
+        observed_at: datetime | None = None,
+        subjects: Iterable[str] = (),
+        metadata: Mapping[str, Any] | None = None,
+        expires_at: datetime | None = None,
+        readers: Iterable[str] | None = None,
+        sensitivity: Sensitivity | str = Sensitivity.INTERNAL,
+    ) -> Ingestion:
+        """Records new chat messages as events, all or none, and then extracts memories from them.
+
+        A role attests its source, so never let a model call this. If extraction fails, the events
+        are kept: look at the result's `failure`.
+        """
+        body = check_arguments(
+            messages=messages, extract=extract, subjects=subjects, sensitivity=sensitivity
+        ) | given(
+            speaker=speaker,
+            observed_at=observed_at,
+            metadata=metadata,
+            expires_at=expires_at,
+            readers=readers,
+        )
+        return self._post("ingest", body, changes=True).read(Ingestion)
+
+    def extract(self, *, limit: int | None = None) -> Ingestion:
+        """Extracts from this user's events that still wait for it, oldest first, on any worker."""
+        return self._post("extract", given(limit=limit), changes=True).read(Ingestion)
+
+    def consolidate(
+        self, *, dry_run: bool = False, unused_days: int = 180, demote_protected: bool = False
+    ) -> Consolidation:
+        """Promotes the candidates that independent, trusted evidence has since confirmed, and
+        unpins the standing facts that nothing has used for `unused_days`.
+
+        Health, medication and what the host pinned stay pinned, unless `demote_protected`.
+        """
+        body = check_arguments(
+            dry_run=dry_run, unused_days=unused_days, demote_protected=demote_protected
+        )
+        return self._post("consolidate", body, changes=True).read(Consolidation)
 
     def candidates(self) -> list[Memory]:
         """What awaits review, oldest first. Each one's `reasons` say why."""

@@ -77,7 +77,7 @@ def wording(text: str) -> str:
 
 
 def says_the_same(old: Belief, new: Content) -> bool:
-    """Rule 2: returning `old` in place of `new` would lose nothing."""
+    """Rule 2: returning `old` in place of `new` would lose nothing, but perhaps a pin."""
     was = old.content
     # Under a key, a change of case alone can be a correction.
     exact = new.key is not None and new.trust >= old.trust
@@ -88,7 +88,6 @@ def says_the_same(old: Belief, new: Content) -> bool:
         and old.trust >= new.trust
         and was.subjects.keys() == new.subjects.keys()
         and (was.readers, was.sensitivity) == (new.readers, new.sensitivity)
-        and (was.pinned or not new.pinned)
         and (not new.metadata or repr(was.metadata) == repr(new.metadata))
         and (was.valid_from is None or (start is not None and was.valid_from <= start))
         and _lasts_as_long(old.until, new.valid_until)

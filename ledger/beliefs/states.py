@@ -38,6 +38,8 @@ APPROVED = "approved"
 REAFFIRMED = "reaffirmed"
 """Evidence from the time `at` says the same. If only an agent says so, `other` is what it cited."""
 DEMOTED, REPINNED = "demoted", "repinned"
+"""It stops, or starts, being a standing fact. The reason BY_HOST protects it from demotion."""
+BY_HOST = "pinned_by_host"
 REBUILD, RENEWED, DECLASSIFIED = "rebuild", "renewed", "declassified"
 
 IMMEDIATE = frozenset({State.ERASED.value, PAUSED, RESUMED})
@@ -88,6 +90,12 @@ class Belief:
         return marks[-1] == REPINNED if marks else self.content.pinned
 
     @property
+    def pinned_by_host(self) -> bool:
+        """What `ingest` pins has a topic."""
+        at_birth = self.content.pinned and self.content.topic is None
+        return at_birth or any(move.reason == BY_HOST for move in self.moves)
+
+    @property
     def is_retained(self) -> bool:
         return bool(self.withheld) and any(pause.reason == RETAINED for pause in self.withheld)
 
@@ -121,9 +129,9 @@ def is_swept(record: Record) -> bool:
 
 
 def has_changed(record: Record, snapshot: int) -> bool:
-    """Saying the same again is no change, and nor is a sweep of its evidence."""
+    """Saying the same again is no change, and nor is a pin or a sweep of its evidence."""
     return any(
-        move.entry >= snapshot and move.action not in (REAFFIRMED, GROUNDED)
+        move.entry >= snapshot and move.action not in (REAFFIRMED, GROUNDED, DEMOTED, REPINNED)
         for move in record.moves
     )
 

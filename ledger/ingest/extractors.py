@@ -1,7 +1,23 @@
-from typing import Any
+"""What a host may give as `extractor`."""
 
-Extractor = Any
+from collections.abc import Callable, Iterable, Sequence
+
+from ..errors import InvalidInputError
+from ..model import Memory
+from .results import Proposal
+
+Extractor = Callable[[Sequence[Memory]], Iterable[Proposal]]
+"""Is shown a few events of one source and one trust, and nothing else."""
 
 
-def parse_extractor(value: object) -> Extractor:
-    return value
+def parse_extractor(value: object) -> Extractor | None:
+    if isinstance(value, str):
+        from .llm import LlmExtractor
+
+        return LlmExtractor(value)
+    if value is None or (callable(value) and not isinstance(value, type)):
+        return value
+    raise InvalidInputError(
+        "extractor must be an LlmExtractor, a function from events to Proposals, "
+        "or an endpoint as a string."
+    )

@@ -44,6 +44,10 @@ _MESSAGES = {
     "lower_trust": "It disputes a memory of higher trust, so it waits for review.",
     "unreadable_rival": "Its key is held by a memory that the writer may not read, so it waits "
     "for review.",
+    "confirmed": "Independent, trusted evidence has since said the same. Its trust is unchanged.",
+    "unused": "Nothing had used it for a long time, so it was unpinned. Stating it again pins it.",
+    "stated_again": "It was stated again, which pinned it.",
+    "pinned_by_host": "It was written again with pinned=True, which pinned it.",
     "replaced": "A newer version replaces it.",
 }
 

@@ -10,11 +10,13 @@ from ..beliefs.conflicts import Claim, Outcome
 from ..beliefs.record import Content, Record
 from ..beliefs.states import (
     APPROVED,
+    BY_HOST,
     DECLASSIFIED,
     PAUSED,
     REAFFIRMED,
     REBUILD,
     RENEWED,
+    REPINNED,
     RESTRICTED,
     Belief,
 )
@@ -53,10 +55,13 @@ def settle(writer: Writer, staged: Staged) -> Record:
     )
     obstacle = _obstacle(staged, parents, copied)
 
-    if twin := _twin(writer, staged, versions, State.ACTIVE, poison):
-        if content.key and not (obstacle or poison) and content.trust >= twin.trust:
+    is_clean = not (obstacle or poison)
+    if twin := _twin(writer, staged, versions, State.ACTIVE, poison, may_pin=is_clean):
+        if content.key and is_clean and content.trust >= twin.trust:
             plan.pending.stated.add((staged.chain, content.key))
             _restate(writer, claim, twin)
+        if is_clean and twin.record.chain == staged.chain:
+            _repin(writer, claim, twin)
         return twin.record
     outcome = obstacle or _contest(writer, staged, claim, versions, poison)
     if outcome.state is State.CANDIDATE and (
@@ -119,6 +124,25 @@ def _restate(writer: Writer, claim: Claim, twin: Belief) -> None:
         writer.plan.mark(twin.record, REAFFIRMED, other=claim.fresh_parent, at=time)
 
 
+def _repin(writer: Writer, claim: Claim, twin: Belief) -> None:
+    """Saying a standing fact again pins it again, and shows that it is in use. An agent that
+    only feeds back what it recalled does neither."""
+    content = claim.content
+    if content.pinned and content.topic is None:
+        if not (twin.pinned and twin.pinned_by_host):
+            writer.plan.mark(twin.record, REPINNED, BY_HOST)
+        return
+    was_standing = twin.content.pinned or twin.find(REPINNED) is not None
+    is_afresh = content.source != "agent" or any(
+        parent.content.source != "agent" and parent.record.entry > twin.record.entry
+        for parent in claim.parents
+    )
+    if content.pinned and not twin.pinned:
+        writer.plan.mark(twin.record, REPINNED, "stated_again")
+    elif was_standing and is_afresh and content.trust > Trust.EXTERNAL:
+        writer.plan.mark(twin.record, REPINNED, "" if twin.pinned else "stated_again")
+
+
 def _copied(writer: Writer, content: Content) -> list[Belief]:
     records = list(writer.plan.locate(content.copied_from).values())
     if any(writer.plan.standing(record) is State.ERASED for record in records):
@@ -158,8 +182,15 @@ def _obstacle(
 
 
 def _twin(
-    writer: Writer, staged: Staged, versions: Sequence[Belief], state: State, poison: str | None
+    writer: Writer,
+    staged: Staged,
+    versions: Sequence[Belief],
+    state: State,
+    poison: str | None,
+    *,
+    may_pin: bool = False,
 ) -> Belief | None:
+    """With `may_pin`, a pinned write can be answered by pinning its twin in the same scope."""
     content, draft = staged.content, staged.draft
     if content.kind == Kind.EVENT:
         return None
@@ -179,8 +210,10 @@ def _twin(
             b for chain in (staged.chain, *wider) for b in writer.plan.alike(chain, draft.text)
         ]
     for other in others:
+        is_peer = other.record.chain == staged.chain and other.content.kind == content.kind
         if (
             other.state is state
+            and (other.pinned or not content.pinned or (may_pin and is_peer))
             and (echo or other.content.kind == content.kind)
             and (poison or not other.poisoned)
             and may_read(writer.principal, other.content)
@@ -196,7 +229,7 @@ def _contest(
 ) -> Outcome:
     content = staged.content
     rivals = conflicts.overlapping([version for version in versions if version.stands], content)
-    shadowed = conflicts.overlapping(_wider_versions(writer, content), content)
+    shadowed = conflicts.overlapping(wider_versions(writer, content), content)
     contested = rivals + [other for other in shadowed if content.trust < other.trust]
     if not all(may_read(writer.principal, other.content) for other in contested):
         return Outcome(State.CANDIDATE, "unreadable_rival")
@@ -211,7 +244,7 @@ def _contest(
     return conflicts.judge(claim, rivals)
 
 
-def _wider_versions(writer: Writer, content: Content) -> list[Belief]:
+def wider_versions(writer: Writer, content: Content) -> list[Belief]:
     """What this write would shadow. Hiding a memory takes as much trust as replacing it."""
     if content.key is None:
         return []

@@ -15,7 +15,7 @@ from ..beliefs.states import Belief
 from ..beliefs.trust import is_wider, trust_of_source
 from ..errors import ConflictError, DeniedError
 from ..keys.sealing import Key
-from ..model import Scope, Trust
+from ..model import Kind, Scope, Trust
 from ..principal import Caller, Principal
 from ..rulebook import Rulebook
 from ..state.view import View, author_context
@@ -191,6 +191,17 @@ def check_admission(view: View, rulebook: Rulebook, caller: Caller, draft: Draft
         subjects={name: key.id for name in known if (key := view.keyring.find_pseudonym(name))},
     )
     _admit(view, rulebook, caller.principal, content, draft)
+
+
+def doubts_about(writer: Writer, content: Content) -> set[str] | None:
+    """Why today's policy would hold a stored memory for review. None if it would refuse it."""
+    signature = content.author.signature if content.author else None
+    draft = Draft(kind=Kind(content.kind), text="", source=content.source, signature=signature)
+    try:
+        objections = _admit(writer.plan, writer.rulebook, writer.principal, content, draft)
+    except DeniedError:
+        return None
+    return {remark.code for remark in objections or ()}
 
 
 def _admit(

@@ -1,1 +1,7 @@
-TABLE = {}
+SAID = [{"role": "assistant", "content": "Zanzibar is lovely"}]
+
+TABLE = {
+    "POST /v1/ingest": ("agent application", 200, 200, lambda s: s.body(messages=SAID)),
+    "POST /v1/extract": ("agent application", 200, 200, lambda s: s.body()),
+    "POST /v1/consolidate": ("application reviewer", 200, 200, lambda s: s.body()),
+}

@@ -1,0 +1,167 @@
+"""Checks what an extractor proposes against its evidence, and makes drafts of what passes."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from .. import inputs
+from ..beliefs.conflicts import wording
+from ..beliefs.copies import letters_of
+from ..errors import InvalidInputError
+from ..model import Kind, Memory, Reason, Rule, Scope, Topic, Trust
+from ..text import fold
+from ..writes.draft import Draft, parse_draft, parse_rule
+from .own_words import without_ending
+from .results import Proposal
+
+VITAL = (Topic.HEALTH, Topic.MEDICATION)
+_MAX_FACT_BYTES = 4096
+_SHORTEST_QUOTE_BYTES, _SHORTEST_ECHO_BYTES = 3, 20
+
+_DROPPED = {
+    "quote_not_found": "Its quote is not in the message that it cites, or was only pasted there.",
+    "recalled": "Its quote repeats untrusted text that the session had seen.",
+    "too_wide": "An extracted memory applies to the session, the task, the agent or the user.",
+    "untrusted_rule": "A rule is taken only from the user's own words or from a trusted tool.",
+}
+
+
+class Evidence(NamedTuple):
+    shown: Memory
+    """The event as an extractor sees it, which for a person is their own words alone."""
+    text: str
+    is_trusted: bool
+    """For this user. Another speaker's word is not."""
+    repeats: Sequence[str]
+    """Untrusted texts that the session had seen before it, and that it has something of."""
+
+
+class Finding(NamedTuple):
+    quote: str
+    draft: Draft
+
+    @property
+    def event(self) -> str:
+        return self.draft.derived_from[0]
+
+
+def check_all(
+    proposals: Sequence[Proposal], batch: Mapping[str, Evidence]
+) -> tuple[list[Finding], list[Reason]]:
+    findings, dropped = [], []
+    for proposal in proposals:
+        evidence = batch.get(proposal.event) if isinstance(proposal.event, str) else None
+        try:
+            findings.append(_check(proposal, evidence))
+        except InvalidInputError as error:
+            code = error.code if error.code in _DROPPED else "invalid_proposal"
+            dropped.append(Reason(code, str(error), evidence.shown.id if evidence else None))
+    return findings, dropped
+
+
+def _drop(code: str) -> InvalidInputError:
+    return InvalidInputError(_DROPPED[code], code=code)
+
+
+def _check(proposal: Proposal, evidence: Evidence | None) -> Finding:
+    quote = _find(proposal.quote, evidence) if evidence else None
+    if evidence is None or quote is None:
+        raise _drop("quote_not_found")
+    letters = letters_of(quote)
+    if len(letters) >= _SHORTEST_ECHO_BYTES and any(
+        letters in letters_of(text) for text in evidence.repeats
+    ):
+        raise _drop("recalled")
+    event, rule = evidence.shown, None
+    text = quote if proposal.text is None else proposal.text
+    if proposal.rule is not None:
+        if not isinstance(given := proposal.rule, Rule):
+            raise InvalidInputError("rule must be a Rule.")
+        if not evidence.is_trusted:
+            raise _drop("untrusted_rule")
+        text, rule = parse_rule(given.when, given.then, given.equals, given.becomes)
+    topic = None if proposal.topic is None else inputs.choice(proposal.topic, Topic, "topic")
+    # Another speaker's "I" must not pass for the user's, in every context or under their keys.
+    is_anothers = event.trust is Trust.USER and not evidence.is_trusted
+    pinned = topic is not None and not (rule or is_anothers)
+    draft = parse_draft(
+        Kind.RULE if rule else Kind.FACT,
+        inputs.text(text, limit_bytes=_MAX_FACT_BYTES),
+        source="agent",
+        key=None if rule or is_anothers else proposal.key,
+        speaker=event.speaker,
+        derived_from=[event.id],
+        valid_from=proposal.valid_from,
+        valid_until=proposal.valid_until,
+        applies_to=proposal.applies_to,
+        subjects=proposal.subjects,
+        sensitivity=event.sensitivity,
+        confidence=proposal.confidence,
+        pinned=pinned,
+        rule=rule,
+    )
+    # Naming a person hands them this memory in an export, so the evidence must name them too.
+    named = tuple(name for name in draft.subjects if fold(name) in fold(event.text))
+    scope = _scope(draft.applies_to, event)
+    return Finding(
+        quote, replace(draft, applies_to=scope, subjects=named, topic=topic if pinned else None)
+    )
+
+
+def _find(quote: object, evidence: Evidence) -> str | None:
+    """The evidence's own spelling of a quote, which may differ from it in white space."""
+    if not isinstance(quote, str) or len(quote) > _MAX_FACT_BYTES:
+        return None
+    shown, quote = evidence.shown.text, quote.strip()
+    if quote not in shown:
+        found = re.search(r"\s+".join(map(re.escape, quote.split())), shown)
+        quote = found[0] if found else ""
+    is_there = quote in evidence.text and len(letters_of(quote)) >= _SHORTEST_QUOTE_BYTES
+    return quote if is_there else None
+
+
+def _scope(scope: Scope, event: Memory) -> Scope:
+    if scope > Scope.USER:
+        raise _drop("too_wide")
+    is_unnamed = scope in (Scope.TASK, Scope.AGENT) and getattr(event, scope) is None
+    return Scope.SESSION if is_unnamed else scope
+
+
+def merge(
+    stated: Sequence[Finding], found: Sequence[Finding]
+) -> tuple[list[Finding], list[Finding]]:
+    """Where a model found what the default extractor did, there is one memory, in the speaker's
+    words. Gives the statements, with what the model adds to them, and the rest of its findings."""
+    merged, rest = [], list(found)
+    for statement in stated:
+        same = next((each for each in rest if _is_same(statement, each)), None)
+        if same is not None:
+            rest.remove(same)
+            statement = Finding(statement.quote, _refined(statement.draft, same.draft))
+        merged.append(statement)
+    return merged, rest
+
+
+def _is_same(statement: Finding, other: Finding) -> bool:
+    ours, theirs = statement.draft, other.draft
+    if statement.event != other.event or theirs.rule:
+        return False
+    if ours.key is not None:
+        return ours.key == theirs.key
+    one, two = (without_ending(wording(each.quote)) for each in (statement, other))
+    same_text = without_ending(wording(theirs.text)) == one
+    return same_text or ((one in two or two in one) and theirs.pinned == ours.pinned)
+
+
+def _refined(ours: Draft, theirs: Draft) -> Draft:
+    # A model's wrong key, scope or date would take an allergy out of view.
+    if ours.topic in VITAL:
+        return replace(ours, subjects=theirs.subjects)
+    return replace(
+        theirs,
+        text=ours.text,
+        pinned=ours.pinned or theirs.pinned,
+        topic=ours.topic or theirs.topic,
+        confidence=ours.confidence,
+    )

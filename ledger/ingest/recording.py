@@ -1,0 +1,73 @@
+"""Records a conversation's messages as events: in order, in one commit, all or none."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from .. import inputs
+from ..access.rights import Right, require_right
+from ..model import Memory
+from ..presence import Presence
+from ..writes.consent import may_embed
+from ..writes.draft import Draft, check_draft
+from ..writes.settling import write
+from ..writes.writer import Writer
+from . import backlog
+from .extraction import extract_from
+from .messages import Said, plain_messages, read_messages
+from .results import Ingestion
+
+
+def ingest(presence: Presence, messages: object, shared: Draft, *, extract: bool) -> Ingestion:
+    """`shared` holds what the call says of all its messages."""
+    said, skipped = read_messages(plain_messages(messages))
+    require_right(presence.caller.principal, Right.WRITE)
+    drafts = [_draft(each, shared, presence.caller.user) for each in said]
+    events = _record(presence, drafts) if drafts else []
+    result = extract_from(presence, [event.id for event in events], run=extract)
+    return replace(result, events=tuple(events), skipped=tuple(skipped))
+
+
+def _draft(said: Said, shared: Draft, user: str) -> Draft:
+    speaker = said.speaker or (shared.speaker if said.source == "user" else None)
+    # A named assistant's words are still about the person whom it answers.
+    subjects = (user,) if speaker and said.source != "user" else ()
+    return replace(
+        shared,
+        text=said.text,
+        source=said.source,
+        speaker=speaker,
+        subjects=(*subjects, *shared.subjects),
+        observed_at=shared.observed_at if said.observed_at is None else said.observed_at,
+        metadata=inputs.json_object(shared.metadata | said.metadata),
+    )
+
+
+def _record(presence: Presence, drafts: Sequence[Draft]) -> list[Memory]:
+    now = presence.tenant.now()
+    for draft in drafts:
+        check_draft(draft, presence.caller, now)
+    embedded = _with_vectors(presence, drafts)
+
+    def decide(writer: Writer) -> Callable[[], list[Memory]]:
+        records = []
+        for draft in embedded:
+            echoed = writer.exposure().echoed_by(draft.text) if draft.source == "user" else []
+            record = write(writer, draft)
+            records.append(record)
+            # The assistant had read each message when it wrote the next.
+            writer.see(writer.plan.beliefs([record]))
+            if draft.source != "agent":
+                backlog.add(writer.plan, writer.user, record.id, [each.id for each in echoed])
+        return lambda: writer.serve(records)
+
+    return presence.commit("write", Right.WRITE, decide, Writer.serve_again)
+
+
+def _with_vectors(presence: Presence, drafts: Sequence[Draft]) -> Sequence[Draft]:
+    tenant = presence.tenant
+    if not tenant.vectors.has_embedder:
+        return drafts
+    with tenant.reading() as view:
+        free = [n for n, draft in enumerate(drafts) if may_embed(view, presence.caller.user, draft)]
+    vectors = dict(zip(free, tenant.vectors.embed([drafts[n].text for n in free]), strict=True))
+    return [replace(draft, vector=vectors.get(n)) for n, draft in enumerate(drafts)]
