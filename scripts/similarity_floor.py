@@ -37,8 +37,8 @@ Was the customer refunded? | We sent the money back to her card on Monday.
 What needs fixing at home? | The kitchen tap has been dripping for weeks.
 How well do I sleep? | I lie awake until three most nights.
 What laptop do I use? | Work gave me a ThinkPad with Debian on it.
-What art do I make? | Sam: Thanks for asking! Busy week, but I finished a watercolour of the harbour.
-What scares me? | Jo: Ha, no, you go ahead. I get dizzy and panic on anything higher than a ladder.
+What art do I make? | Sam: Busy week, but I finished a watercolour of the harbour.
+What scares me? | Jo: You go ahead. I get dizzy and panic on anything higher than a ladder.
 """
 CHINESE = """
 我开什么车？ | 去年买了一辆二手的斯柯达。

@@ -163,7 +163,7 @@ def is_loopback(host: str | None) -> bool:
 
 
 def read_config(text: str, base: Config) -> Config:
-    """`base`, with what this TOML text adds. A policy server, witnesses or models in `base` stay."""
+    """`base`, with what this TOML text adds. Its policy server, witnesses and models stay."""
     try:
         file = msgspec.convert(tomllib.loads(text), _File)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:

@@ -20,8 +20,8 @@ class Traits(NamedTuple):
 
 _BGE_QUERY = "Represent this sentence for searching relevant passages: "
 _TRAITS = {
-    r"all-minilm-l6-v2": Traits("mean", max_tokens=256),
-    r"paraphrase-multilingual-minilm-l12-v2": Traits("mean", max_tokens=128),
+    r"all-minilm-l6-v2": Traits("mean", max_tokens=256, min_similarity=0.08),
+    r"paraphrase-multilingual-minilm-l12-v2": Traits("mean", max_tokens=128, min_similarity=0.08),
     r"(multilingual-)?e5-(small|base|large)(-v2)?": Traits("mean", "query: ", "passage: "),
     r"bge-(small|base|large)-en(-v1\.5)?": Traits("cls", _BGE_QUERY),
     r"bge-.*": Traits("cls"),

@@ -4,12 +4,14 @@ import ctypes
 import os
 import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import tokenizers
 from numpy.typing import NDArray
-from tokenizers import Encoding, Tokenizer, Truncation
 
 from .files import Source, bad_model, find_files
 from .known import Pooling
@@ -44,7 +46,7 @@ class Network:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         reading = self._files.tokenizer
         try:
-            self._tokenizer = Tokenizer.from_file(reading).compile()
+            self._encode = _encoder(reading, self._max_tokens)
             reading = self._files.graph
             self._session = onnxruntime.InferenceSession(
                 str(reading), options, providers=["CPUExecutionProvider"]
@@ -97,13 +99,7 @@ class Network:
         self, texts: Sequence[str | tuple[str, str]], output: str
     ) -> Iterator[tuple[int, int, Floats]]:
         """Each text's index, length in tokens and output. Texts of like length run together."""
-        encoded = self._tokenizer.encode_batch(
-            texts,
-            # A text that spells "[SEP]" must not be read as that token.
-            encode_special_tokens=True,
-            padding=None,
-            truncation=Truncation(self._max_tokens),
-        )
+        encoded = self._encode(texts)
         order = sorted(range(len(encoded)), key=lambda index: -len(encoded[index]))
         while order:
             width = max(len(encoded[order[0]]), 1)
@@ -113,7 +109,7 @@ class Network:
             for index, row in zip(batch, values.astype(np.float32, copy=False), strict=True):
                 yield index, len(encoded[index]), row
 
-    def _feed(self, batch: Sequence[Encoding], width: int) -> dict[str, Any]:
+    def _feed(self, batch: Sequence[tokenizers.Encoding], width: int) -> dict[str, Any]:
         ids, mask, types, positions = arrays = np.zeros((4, len(batch), width), np.int64)
         ids[:], positions[:] = self._files.pad_id, np.arange(width)
         for row, encoding in enumerate(batch):
@@ -124,6 +120,23 @@ class Network:
             for name, array in zip(_INPUTS, arrays, strict=True)
             if name in self._inputs
         }
+
+
+def _encoder(path: Path, max_tokens: int) -> Callable[[Any], list[tokenizers.Encoding]]:
+    """It cuts, does not pad, and reads a text that spells "[SEP]" as text."""
+    tokenizer: Any = tokenizers.Tokenizer.from_file(str(path))
+    if hasattr(tokenizer, "compile"):
+        return partial(
+            tokenizer.compile().encode_batch,
+            encode_special_tokens=True,
+            padding=None,
+            truncation=tokenizers.Truncation(max_tokens),
+        )
+    # Before 1.0, to which transformers holds whoever has it installed.
+    tokenizer.encode_special_tokens = True
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(max_tokens)
+    return partial(tokenizer.encode_batch)
 
 
 _networks: dict[tuple[Source, int | None], Network] = {}

@@ -1,0 +1,45 @@
+"""Against real llama.cpp servers, which `make llama-check` starts."""
+
+import os
+
+import numpy as np
+import pytest
+
+from memory_ledger import Endpoint, OnnxEmbedder, RemoteEmbedder, RemoteReranker, UnavailableError
+from tests.vectors.embedders import texts
+
+MEMORIES = ["Peanuts give me hives.", "I drive a Skoda estate.", "My cello lesson is on Thursday."]
+
+
+def endpoint(purpose, **options):
+    if not (url := os.environ.get(f"MEMORY_LEDGER_TEST_LLAMA_{purpose}")):
+        pytest.skip("needs llama.cpp: run `make llama-check`")
+    return Endpoint(url, model="small", **options)
+
+
+def test_search_finds_by_meaning(open_ledger):
+    ann = open_ledger(embedder=endpoint("EMBEDDINGS")).session("ann")
+    for memory in MEMORIES:
+        ann.remember(memory)
+    found = [texts(ann.search(query))[0] for query in ("food allergies", "Which car?", "music")]
+    assert found == MEMORIES
+
+
+def test_batched_vectors_agree_with_the_same_model_in_onnx():
+    many = [f"{memory} Note {number}." for number in range(25) for memory in MEMORIES]
+    remote = np.array(RemoteEmbedder(endpoint("EMBEDDINGS"))(many))
+    local = OnnxEmbedder("Xenova/all-MiniLM-L6-v2")(many)
+    assert ((remote * local).sum(axis=1) / np.linalg.norm(local, axis=1)).min() > 0.97
+
+
+def test_text_too_long_for_the_server_is_refused_unless_cut():
+    server, long = endpoint("EMBEDDINGS", retries=0), "walnut " * 2_000
+    with pytest.raises(UnavailableError, match="too long"):
+        RemoteEmbedder(server, max_characters=20_000)([long])
+    assert len(RemoteEmbedder(server, max_characters=500)([long])[0]) == 384
+
+
+def test_reranker_puts_the_answer_first():
+    scores = RemoteReranker(endpoint("RERANKING"), batch_size=2)("What do I drive?", MEMORIES)
+    assert np.argmax(scores) == 1
+    assert all(0 <= score <= 1 for score in scores)
