@@ -1,0 +1,1 @@
+"""Measures recall through the public interface. See `python -m benchmarks.recall --help`."""
