@@ -15,6 +15,7 @@ from .results import Proposal
 from .statements import HOME_KEY, NAME_KEY
 
 _PROMPT_BYTES, _OVERLAP_CHARACTERS, _MAX_PIECES = 6000, 100, 16
+_BYTES_A_FACT, _MAX_FACTS = 12, 32
 _SCOPES = {"always": Scope.USER, "task": Scope.TASK, "session": Scope.SESSION}
 
 _INSTRUCTIONS = f"""\
@@ -103,7 +104,11 @@ class LlmExtractor:
         ]
         # A server would read a chat template's own tokens, such as <|im_start|>, as structure.
         content = json.dumps(data, ensure_ascii=False).replace("<", "\\u003c")
-        shape = {"name": "memories", "strict": True, "schema": _schema(len(pieces))}
+        shape = {
+            "name": "memories",
+            "strict": True,
+            "schema": _schema([text for _, text in pieces]),
+        }
         body = {
             "model": self._endpoint.model,
             "messages": [
@@ -144,7 +149,7 @@ def _pieces(text: str) -> Iterator[str]:
         start += len(piece) - _OVERLAP_CHARACTERS
 
 
-def _schema(messages: int) -> dict[str, Any]:
+def _schema(texts: Sequence[str]) -> dict[str, Any]:
     """In the subset that OpenAI's strict mode takes: every field is required, and may be null."""
 
     def record(**fields: object) -> dict[str, Any]:
@@ -162,7 +167,7 @@ def _schema(messages: int) -> dict[str, Any]:
         return {"type": "array", "items": items, "maxItems": most}
 
     string, scope = {"type": "string"}, {"type": "string", "enum": list(_SCOPES)}
-    cited = {"message": {"type": "integer", "enum": list(range(messages))}, "quote": string}
+    cited = {"message": {"type": "integer", "enum": list(range(len(texts)))}, "quote": string}
     optional, date = nullable(string), nullable({"type": "string", "format": "date"})
     fact = record(
         **cited,
@@ -176,7 +181,9 @@ def _schema(messages: int) -> dict[str, Any]:
         confidence={"type": "number"},
     )
     rule = record(**cited, scope=scope, when=string, then=string, equals=optional, becomes=optional)
-    return record(facts=array(fact, 32), rules=array(rule, 8))
+    # A small model fills every list to its limit, so the limit is what the text could state.
+    most = min(sum(1 + len(text.encode()) // _BYTES_A_FACT for text in texts), _MAX_FACTS)
+    return record(facts=array(fact, most), rules=array(rule, 1 + most // 4))
 
 
 def _read(reply: Any) -> _Answer:

@@ -215,7 +215,7 @@ class _Reading:
     def _flattened(self, content: object) -> str:
         """Whatever a tool returned is that tool's, even if it looks like another's result."""
         texts = []
-        parts = content if isinstance(content, list) else [content]
+        parts: list[Any] = content if isinstance(content, list) else [content]
         if not any(isinstance(part, dict) and "type" in part for part in parts):
             return "" if content is None else _as_text(content)
         for part in parts:
@@ -257,7 +257,7 @@ def _run_of(numbered: tuple[int, tuple[str, str]]) -> tuple[str, int]:
 def _blocks(content: object) -> list[_Json]:
     if content is None:
         return []
-    parts = content if isinstance(content, list) else [content]
+    parts: list[Any] = content if isinstance(content, list) else [content]
     if not all(isinstance(part, str | dict) for part in parts):
         raise InvalidInputError("content must be a string, or a list of parts.")
     return [{"text": part} if isinstance(part, str) else part for part in parts]

@@ -42,8 +42,9 @@ def own_words(text: str) -> str:
     for found in _HANDED_OVER.finditer(text):
         # Unless what it introduces was marked off, nothing says where that ends.
         if not _GAP_NEXT.match(text, found.end()):
-            text = text[: found.end()]
+            text = text[: found.start()]
             break
+    text = _HANDED_OVER.sub(_GAP, text)
     return text.replace(_GAP, "\n")
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ..model import Memory
 from .own_words import sentences
 from .results import Proposal
-from .standing.router import standing_statements
+from .standing.router import Statement, standing_statements
 
 NAME_KEY, HOME_KEY = "user.name", "user.home"
 _MAX_SENTENCE_LENGTH = 500
@@ -46,17 +46,30 @@ def stated_in(event: Memory) -> Iterator[Proposal]:
     if event.source != "user":
         return
     standing = standing_statements(event.text)
-    for quote, topic in standing:
-        yield Proposal(event=event.id, quote=quote, topic=topic)
+    others = []
     for sentence in sentences(event.text):
         if len(sentence) > _MAX_SENTENCE_LENGTH or sentence.endswith(("?", "？")):
             continue
         asked = _ASKED_TO_KEEP.match(sentence)
         said = (asked["en"] or asked["zh"]) if asked else sentence
-        kept = [quote for quote, _ in standing]
+        is_kept = any(quote in sentence or said in quote for quote, _ in standing if asked)
         for key, pattern in _KEYED.items():
             if found := pattern.match(said):
-                kept.append(found["en"] or found["zh"])
-                yield Proposal(event=event.id, quote=kept[-1], key=key)
-        if asked and not any(quote in sentence or said in quote for quote in kept):
-            yield Proposal(event=event.id, quote=said)
+                clause, is_kept = found["en"] or found["zh"], True
+                same = next((each for each in standing if _says_only(each, clause)), None)
+                standing = [each for each in standing if each is not same]
+                topic = same.topic if same else None
+                others.append(Proposal(event=event.id, quote=clause, key=key, topic=topic))
+        if asked and not is_kept:
+            others.append(Proposal(event=event.id, quote=said))
+    yield from (Proposal(event=event.id, quote=quote, topic=topic) for quote, topic in standing)
+    yield from others
+
+
+def _says_only(statement: Statement, clause: str) -> bool:
+    """Then the pin goes under the clause's key, or an old home would stay in every context."""
+    return (
+        clause in statement.quote
+        and [each.topic for each in standing_statements(clause)] == [statement.topic]
+        and not standing_statements(statement.quote.replace(clause, "", 1))
+    )
