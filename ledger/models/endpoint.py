@@ -30,6 +30,7 @@ _ADVICE = {
     404: "Check the model's name and the URL, which usually ends in /v1.",
     413: "Send fewer or shorter texts.",
     429: "It is limiting the rate, or the quota is spent.",
+    500: "See its log. llama.cpp answers so to a text that is too long for its batch size.",
     501: "The server was not started for this task.",
 }
 # Not the global generator: a host that seeds it would make its workers retry in step.

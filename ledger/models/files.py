@@ -3,15 +3,17 @@
 import json
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 from .. import inputs
 from ..errors import InvalidInputError, UnavailableError
 from .known import Pooling, Traits, traits_of
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
-# Full precision first: a quantised model's vector depends on the other texts in its batch.
+# Full precision first: it gives the vectors of the original model, on any processor.
 _GRAPHS = ("onnx/model.onnx", "model.onnx", "onnx/model_quantized.onnx", "model_quantized.onnx")
 _SETTINGS = (
     "config.json",
@@ -95,28 +97,26 @@ def _no_graph(source: Source) -> InvalidInputError:
 
 
 def _from_hub(source: Source) -> Path:
-    """A copy in the cache is used without a request, so the model does not change unasked."""
+    """Once fetched, it is used without a request, so the model does not change unasked."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import RemoteEntryNotFoundError
+    import huggingface_hub as hub
 
-    def fetch(name: str) -> str | None:
-        try:
-            return hf_hub_download(source.name, name, revision=source.revision)
-        except RemoteEntryNotFoundError:
-            return None
-
+    cached = hub.try_to_load_from_cache(source.name, "config.json", revision=source.revision)
+    folder = Path(cached).parent if isinstance(cached, str) else None
+    if folder and not (_graph_in(folder, source) and (folder / "tokenizer.json").is_file()):
+        folder = None
+    if folder and os.path.exists(_mark_of(folder, source)):
+        return folder
     try:
-        # The tokenizer is fetched last, so with it the rest is there.
-        cached = try_to_load_from_cache(source.name, "tokenizer.json", revision=source.revision)
-        if isinstance(cached, str) and _graph_in(Path(cached).parent, source):
-            return Path(cached).parent
-        if graph := next(filter(fetch, _graphs(source)), None):
-            # A large graph keeps its weights beside it.
-            for name in (f"{graph}_data", f"{graph}.data", *_SETTINGS):
-                fetch(name)
-            tokenizer = fetch("tokenizer.json")
+        listed = hub.list_repo_files(source.name, revision=source.revision)
+        graph = next((name for name in _graphs(source) if name in listed), None)
+        # A large graph keeps its weights beside it.
+        wanted = [name for name in listed if graph and name.startswith(graph)]
+        wanted += [name for name in (*_SETTINGS, "tokenizer.json") if graph and name in listed]
+        paths = [hub.hf_hub_download(source.name, n, revision=source.revision) for n in wanted]
     except Exception as error:  # The hub's client lets its HTTP library's errors through.
+        if folder:
+            return folder
         raise UnavailableError(
             f"{source.name} could not be fetched from the Hugging Face hub "
             f"({type(error).__name__}). Check the name and the network, and HF_TOKEN if it is "
@@ -125,9 +125,20 @@ def _from_hub(source: Source) -> Path:
         ) from None
     if graph is None:
         raise _no_graph(source)
-    if tokenizer is None:
-        raise bad_model(f"{source.name} has no tokenizer.json. Name another conversion of it.")
-    return Path(tokenizer).parent
+    folder = Path(paths[0]).parents[wanted[0].count("/")]
+    with suppress(OSError):
+        mark = _mark_of(folder, source)
+        mark.parent.mkdir(parents=True, exist_ok=True)
+        mark.touch()
+    return folder
+
+
+def _mark_of(snapshot: Path, source: Source) -> Path:
+    """Says that all was fetched. Another program may have cached the graph without its settings."""
+    from huggingface_hub.constants import HF_ASSETS_CACHE
+
+    name = f"{snapshot.name}-{quote(source.file or 'default', safe='')}"
+    return Path(HF_ASSETS_CACHE, "memory-ledger", name)
 
 
 def _describe(source: Source, folder: Path, graph: Path) -> Files:

@@ -39,7 +39,11 @@ def test_text_too_long_for_the_server_is_refused_unless_cut():
     assert len(RemoteEmbedder(server, max_characters=500)([long])[0]) == 384
 
 
-def test_reranker_puts_the_answer_first():
-    scores = RemoteReranker(endpoint("RERANKING"), batch_size=2)("What do I drive?", MEMORIES)
-    assert np.argmax(scores) == 1
+def test_reranker_gives_each_text_the_servers_score_for_it_alone():
+    server, query = endpoint("RERANKING"), "What do I drive?"
+    alone = [server.post("rerank", {"query": query, "documents": [text]}) for text in MEMORIES]
+    logits = np.array([reply["results"][0]["relevance_score"] for reply in alone])
+    scores = RemoteReranker(server)(query, MEMORIES)
+    assert scores == pytest.approx(1 / (1 + np.exp(-logits)), rel=0.02)
+    assert len(set(scores)) == len(MEMORIES)
     assert all(0 <= score <= 1 for score in scores)

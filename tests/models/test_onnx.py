@@ -5,11 +5,13 @@ import os
 import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from memory_ledger import InvalidInputError, OnnxEmbedder, OnnxReranker
+from memory_ledger.models.files import Source, find_files
 from tests.vectors.embedders import texts
 
 WORDS = ["[PAD]", "[CLS]", "[SEP]", "[UNK]", "tea", "cake", "ask"]
@@ -134,6 +136,52 @@ def test_tenants_share_one_loaded_model(tmp_path, open_ledger):
     shutil.rmtree(folder)
     second.session("ann").remember("tea")
     assert texts(second.session("ann").search("cake")) == ["tea"]
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """A hub that serves the folder `remote`. `asked` lists the requests; None cuts the network."""
+    import huggingface_hub
+
+    files = {"config.json": {}, "1_Pooling/config.json": {"pooling_mode_cls_token": True}}
+    remote, cache = make_model(tmp_path / "remote", files=files), tmp_path / "snapshot"
+    state = SimpleNamespace(remote=remote, cache=cache, asked=[])
+
+    def listing(model, revision):
+        state.asked.append(model)
+        return [str(path.relative_to(remote)) for path in remote.rglob("*.*")]
+
+    def download(model, name, revision):
+        (cache / name).parent.mkdir(parents=True, exist_ok=True)
+        return str(shutil.copy(remote / name, cache / name))
+
+    def cached(model, name, revision):
+        return str(cache / name) if (cache / name).exists() else None
+
+    monkeypatch.setattr(huggingface_hub, "list_repo_files", listing)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", cached)
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path / "assets"))
+    return state
+
+
+def test_partly_cached_model_is_completed_once(hub):
+    shutil.copytree(hub.remote, hub.cache, ignore=shutil.ignore_patterns("1_Pooling"))
+    poolings = [find_files(Source("a/b", None, None)).traits.pooling for _ in range(2)]
+    assert (poolings, hub.asked) == (["cls", "cls"], ["a/b"])
+
+
+def test_model_cached_by_another_program_serves_offline(hub):
+    shutil.copytree(hub.remote, hub.cache)
+    hub.asked = None
+    assert find_files(Source("a/b", None, None)).graph == hub.cache / "model.onnx"
+
+
+def test_hub_model_without_onnx_is_explained_and_not_fetched(hub):
+    (hub.remote / "model.onnx").unlink()
+    with pytest.raises(InvalidInputError, match=r"no ONNX file.*sentence-transformers"):
+        OnnxEmbedder("a/b")(["tea"])
+    assert not hub.cache.exists()
 
 
 def test_model_loads_late_survives_fork_and_explains_being_offline(tmp_path):
