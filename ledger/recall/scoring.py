@@ -11,17 +11,19 @@ from .keywords import Matches
 from .ranking import Candidate, Scored, in_order
 from .sieve import Sieve
 from .terms import identifiers_in, is_lookup, query_terms
-from .turns import sitting_of, speaker_of, turns_among, vicinity
+from .turns import is_question, is_self_report, sitting_of, speaker_of, turns_among, vicinity
 
 _VECTOR = 0.8
 _NEIGHBOURS = {1: (0.4, 0.25), -1: (0.3, 0.2)}
 """The shares of its score that a turn lends to the two after it, and to the two before."""
+_TO_AN_ANSWER = (0.7, 0.25)
 _LONGEST_TURN_BYTES = 300
 """A longer text explains itself, and lends less."""
 _SITTING = 0.4
 _STANDALONE = 0.7
 """What a fact gets in place of neighbours and a sitting, as a share of its own keyword score."""
 _DATE, _SPEAKER, _IDENTIFIER = 0.8, 0.5, 2.0
+_SELF_REPORT = 0.15
 _LEAST_SPREAD = 0.1
 _NEAREST_PLACE = 3
 _ASKING = frozenset(
@@ -115,7 +117,8 @@ class Scoring:
         for lender, score, relevance in lenders:
             record, content = lender.belief.record, lender.belief.content
             brevity = min(_LONGEST_TURN_BYTES / len(content.text.encode()), 1.0)
-            for step, shares in _NEIGHBOURS.items():
+            for step, usual in _NEIGHBOURS.items():
+                shares = _TO_AN_ANSWER if step > 0 and is_question(content) else usual
                 nearby = vicinity(self._matches.chain_of(record), record, step)
                 sieve.reader.view.open(nearby)
                 turns = filter(None, map(sieve.served, turns_among(nearby, content)))
@@ -153,6 +156,8 @@ class Scoring:
             content = candidate.belief.content
             if spans:
                 candidate.add("date", _DATE * max(s.closeness(content.observed_at) for s in spans))
+            if "sitting" in candidate.parts and is_self_report(content):
+                candidate.add("self_report", _SELF_REPORT * candidate.score)
             speaker = speaker_of(content)
             if speaker not in named:
                 named[speaker] = not asked.isdisjoint(query_terms(speaker or ""))

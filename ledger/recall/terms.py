@@ -19,6 +19,20 @@ _STOP_WORDS = frozenset(
         wasnt we were what when where which who whom whose why with would you your""",
     )
 )
+# The forms that a stemmer cannot tell: a question asks "buy", and the answer says "bought".
+_FORMS = """
+become became, begin began begun, break broke broken, bring brought, build built,
+buy bought, catch caught, child children, choose chose chosen, come came, draw drew drawn,
+drink drank, drive drove driven, eat ate eaten, fall fell fallen, feel felt, fight fought,
+find found, fly flew flown, foot feet, forget forgot forgotten, get got gotten,
+give gave given, go went gone, grow grew grown, hear heard, hold held, keep kept,
+know knew known, lend lent, lose lost, make made, man men, meet met, pay paid,
+ride rode ridden, run ran, say said, see saw seen, sell sold, send sent, sing sang sung,
+sleep slept, speak spoke spoken, spend spent, steal stole stolen, swim swam,
+take took taken, teach taught, tell told, think thought, throw threw thrown, tooth teeth,
+wear wore worn, win won, woman women, write wrote written
+"""
+_IRREGULAR = {form: forms[0] for forms in map(str.split, _FORMS.split(",")) for form in forms[1:]}
 # Particles, pronouns and question words of Chinese, then particles of Japanese.
 _STOP_CHARACTERS = frozenset(
     "的了是在和与及或也都就吗呢吧啊我你您他她它们这那哪谁什么怎有个把被很之"
@@ -139,5 +153,8 @@ def _stem(words: list[str]) -> list[str]:
         # One per thread, as a stemmer holds state. Its cache is off: it would keep erased words.
         stem = _local.stem = Stemmer.Stemmer("english", 0).stemWord
     return [
-        stem(word) if word.isalpha() and len(word) <= _MAX_WORD_LENGTH else word for word in words
+        stem(_IRREGULAR.get(word, word))
+        if word.isalpha() and len(word) <= _MAX_WORD_LENGTH
+        else word
+        for word in words
     ]

@@ -11,6 +11,17 @@ _SITTING_MICROSECONDS = 6 * 3600 * 1_000_000
 _REACH = 16
 """How many records may lie around a turn's neighbours: facts, and other sessions' turns."""
 _LABEL = re.compile(r"([^\W\d_][\w .'-]{0,30}?) ?(?::\s|：)")
+_FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b|我")
+
+
+def is_question(content: Content) -> bool:
+    return content.text.rstrip().endswith(("?", "？"))
+
+
+def is_self_report(content: Content) -> bool:
+    """What people say of themselves is what they are later asked about."""
+    is_theirs = content.kind == Kind.EVENT and content.source != "agent"
+    return is_theirs and _FIRST_PERSON.search(content.text, 0, 1000) is not None
 
 
 def speaker_of(content: Content) -> str | None:

@@ -19,7 +19,7 @@ def test_answer_is_found_through_the_question_before_it(ledger, alice):
     say(alice, "Crete, with my sister", "Lovely", "Anyway, the boiler broke")
     hits = alice.search("where was the holiday")
     assert [hit.memory.text for hit in hits][1:] == ["Crete, with my sister", "Lovely"]
-    assert hits[1].parts.keys() == {"neighbours", "sitting"}
+    assert hits[1].parts.keys() == {"neighbours", "sitting", "self_report"}
     assert all(hit.score == pytest.approx(sum(hit.parts.values())) for hit in hits)
     assert found(alice, "holiday") == ["Where did you spend your holiday?"]
 
