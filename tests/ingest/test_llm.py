@@ -10,6 +10,8 @@ import pytest
 from memory_ledger import Endpoint, LlmExtractor
 from tests.contract.test_ingest import ALLERGY, user
 
+pytestmark = pytest.mark.usefixtures("one_standing_fact")
+
 
 def completion(content, finish_reason="stop"):
     text = content if isinstance(content, str | None) else json.dumps(content)

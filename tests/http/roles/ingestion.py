@@ -1,4 +1,4 @@
-SAID = [{"role": "assistant", "content": "Zanzibar is lovely"}]
+SAID = [{"role": "assistant", "content": "Lovely weather"}]
 
 TABLE = {
     "POST /v1/ingest": ("agent application", 200, 200, lambda s: s.body(messages=SAID)),
