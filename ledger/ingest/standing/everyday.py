@@ -23,11 +23,11 @@ carry case catch caught cause celebrate center centre certain chair challenge ch
 chapter character charity chat check cheer cherish chicken child childhood children chill chocolate
 choice choose chose city class classic clean clear climb close clothes club coach coffee cold
 collect college color colour come comfort comfortable comfy comment commit common community company
-compare compete competition complete concert confidence confident confuse connect connection consider
-constant contact content continue control conversation cook cookie cool corner correct cost could
-count country couple courage course cover cozy craft crazy cream create creative creativity crew
-crowd crucial culture curious current customer cute dance dark date daughter day deal dear decide
-decision decor dedicate deep definite delicious describe deserve design desk dessert detail
+compare compete competition complete concert confidence confident confuse connect connection
+consider constant contact content continue control conversation cook cookie cool corner correct cost
+could count country couple courage course cover cozy craft crazy cream create creative creativity
+crew crowd crucial culture curious current customer cute dance dark date daughter day deal dear
+decide decision decor dedicate deep definite delicious describe deserve design desk dessert detail
 determine develop difference different difficult dinner direct discover discuss dish does done door
 doubt down draft draw dream dress drive drop during each early earth easy edit education effect
 effort eight either else email emotion empower empty encourage end energy engage enjoy enough enter
@@ -91,12 +91,15 @@ wind window winter wise wish with within without woke woman women wonder wood wo
 workshop world worry worse worst worth would wrap write written wrong wrote yeah year yellow
 yesterday yoga young your yourself yummy
 """
-_ENDINGS = re.compile(r"(?:ie[sdr]|iest|ily|iness|e?s|e[dr]|ers|est|ings?|ly|ful|ness|ments?|ive|y)$")
+_ENDINGS = re.compile(
+    r"(?:ie[sdr]|iest|ily|iness|e?s|e[dr]|ers|est|ings?|ly|ful|ness|ments?|ive|y)$"
+)
 # Verb forms, adverbs and abstractions may be rare, but they name nothing.
 _NOT_A_NAME = ("ing", "ed", "ly", "ful", "ness", "able", "ment", "ity", "ship", "hood", "ize")
 _ENGLISH_WORDS = frozenset(_ENGLISH.split())
 
-_CHINESE = frozenset("""
+_CHINESE = frozenset(
+    """
 的一是不了在人有我他她它你您这那个们中来上大为和国地到以说时要就出会可也对生能而子得于着下自之年过发后作里
 用道行所然家种事成方多经么去法学如都同现当没动面起看定天分还进好小部其些主样理心本前开但因只从想实日者意无
 力与长把机十第公此已工使情明性知全三又关点正业外将两高间由问很最重并物手应向头文体美相见被利什二等产或新己
@@ -120,13 +123,19 @@ _CHINESE = frozenset("""
 摆梅伸摩末乃悲拍丁赵侧兼聊享荐烦闷愉悦舒畅棒酷嗯哦啦嘛哇嗨嘿呵噢哎咱嘻漂鼓励赏欣陪伴侣尝菜餐厅茶饮甜烤炒煮
 汤糕饼蔬逛街摄绘琴吉钢奏唱律旋阅籍幻悬篮羽泳瑜伽锻炼爬滩晴冬暖凉闲暇碌绪焦倾沟享巧议丰彩魅沮丧孤寂轻浪漫
 惯奋挑战勇敢懂昨辛累暂稍恰忆惜憾貌聪趟俗迹览胜谱材渴盼祝贺抱歉扰奖冠锦悟慧浸氛描塑频辑码函篇稿译址邮箱
-""".replace("\n", ""))
+""".replace("\n", "")
+)
 
 
 def has_unfamiliar_word(english: str) -> bool:
-    """Short words count only if they look like an abbreviation or a code, such as `g6pd`."""
-    words = re.findall(r"\b(?:[^\W\d_]{5,30}|[b-df-hj-np-tv-xz]{3,4}|[a-z]{1,4}\d\w{0,3})\b", english)
-    return not all(map(_is_everyday, words))
+    """Short words count only if they look like an abbreviation or a code, such as `g6pd`.
+
+    A word or two alone are an exclamation or a name, however rare.
+    """
+    words = re.findall(
+        r"\b(?:[^\W\d_]{5,30}|[b-df-hj-np-tv-xz]{3,4}|[a-z]{1,4}\d\w{0,3})\b", english
+    )
+    return english.count(" ") >= 2 and not all(map(_is_everyday, words))
 
 
 def _is_everyday(word: str) -> bool:

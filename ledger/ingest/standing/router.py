@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ...model import Topic
 from .chinese import CHINESE
 from .english import ENGLISH
-from .scoring import PLAIN_MESSAGE, PLAIN_SENTENCE, THRESHOLD, Cue, Language, score, topic_of
+from .scoring import PLAIN_MESSAGE, PLAIN_SENTENCE, TERM, THRESHOLD, Cue, Language, score, topic_of
 from .sentences import MAX_QUOTE_CHARS, Span, sentence_spans, without_borrowed
 
 _MAX_STATEMENTS = 3
@@ -35,9 +35,7 @@ def standing_statements(text: str) -> list[Statement]:
     sentences = [own[span.start : span.end] for span in spans]
     if sentences:
         sentences[0] = _without_speaker(sentences[0])
-    cues = [_cues_in(sentence) for sentence in sentences]
-    if all(PLAIN_SENTENCE in found for found in cues):
-        cues = [[*found, PLAIN_MESSAGE] for found in cues]
+    cues = _cues_in_context(sentences)
 
     chosen: dict[Span, Statement] = {}
     for index in sorted(range(len(spans)), key=lambda index: -score(cues[index])):
@@ -45,9 +43,12 @@ def standing_statements(text: str) -> list[Statement]:
             break
         if any(taken.start <= spans[index].start < taken.end for taken in chosen):
             continue
-        span = _with_neighbours(index, spans, sentences)
+        span = _with_neighbours(index, spans, sentences, cues[index])
         statement = Statement(text[span.start : span.end], topic_of(cues[index]))
         if statement not in chosen.values():
+            # A quote that takes in its neighbour makes the neighbour's own one needless.
+            for taken in [one for one in chosen if span.start <= one.start and one.end <= span.end]:
+                del chosen[taken]
             chosen[span] = statement
     return [chosen[span] for span in sorted(chosen)]
 
@@ -63,6 +64,20 @@ def _cues_in(sentence: str) -> list[Cue]:
     return _language(sentence).cues_in(sentence)
 
 
+def _cues_in_context(sentences: list[str]) -> list[list[Cue]]:
+    """Slight evidence counts for more in a sober message, and for less amid small talk."""
+    cues = [_cues_in(sentence) for sentence in sentences]
+    # A bare greeting or thanks does not make small talk of what it introduces.
+    chatty = sum(
+        PLAIN_SENTENCE not in found and not _language(sentence).is_courtesy(sentence)
+        for sentence, found in zip(sentences, cues, strict=True)
+    )
+    if not chatty:
+        return [[*found, PLAIN_MESSAGE] for found in cues]
+    amid = Cue("amid small talk", -min(chatty, 3), None)
+    return [found if any(cue.weight >= TERM for cue in found) else [*found, amid] for found in cues]
+
+
 def _without_speaker(sentence: str) -> str:
     """Drops the label of "Ann: ...", but not that of "Allergies: ..."."""
     label = _LABEL.match(sentence)
@@ -71,14 +86,16 @@ def _without_speaker(sentence: str) -> str:
     return sentence
 
 
-def _with_neighbours(index: int, spans: list[Span], sentences: list[str]) -> Span:
+def _with_neighbours(index: int, spans: list[Span], sentences: list[str], cues: list[Cue]) -> Span:
     start, end = spans[index]
     if index + 1 < len(spans) and spans[index + 1].end - start <= MAX_QUOTE_CHARS:
         following = sentences[index + 1]
         if _language(following).amends_previous(following):
             end = spans[index + 1].end
     if index > 0 and end - spans[index - 1].start <= MAX_QUOTE_CHARS:
-        sentence = sentences[index]
-        if _language(sentence).needs_previous(sentence):
+        previous, sentence = sentences[index - 1 : index + 1]
+        # With no subject matter of its own, a sentence takes that of the one before.
+        vague = not any(cue.topic for cue in cues) and not _language(previous).is_courtesy(previous)
+        if vague or _language(sentence).needs_previous(sentence):
             start = spans[index - 1].start
     return Span(start, end)

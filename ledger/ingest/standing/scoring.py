@@ -1,9 +1,8 @@
 """A weighted score over named cues. The cues themselves are in a file for each language.
 
-Patterns are regular expressions with three conveniences. Line breaks, and a space each side of `|`, are
-ignored, so that they wrap (`[ ]` is a space at a line's start). `<name>` stands for one of the
-language's word classes, and `~` for a short gap inside a clause. They are compiled on first use,
-which keeps importing cheap.
+Patterns are regular expressions with three conveniences. Line breaks, and a space on each side of
+`|`, are ignored, so that they wrap. `<name>` stands for one of the language's word classes, and `~`
+for a short gap inside a clause. They are compiled on first use, which keeps importing cheap.
 """
 
 import re
@@ -27,10 +26,8 @@ FRAME = 6
 HINT = 4
 """A word of the right subject matter that passing chat uses too."""
 LASTING = 3
-UNFAMILIAR = 3
+"""A sign that something holds over time. No other pattern has this weight."""
 PERSONAL = 2
-PLAIN = 2
-"""For having none of the marks of small talk: once for the sentence, once for its message."""
 
 ABOUT_THE_SPEAKER = "about the speaker or their household"
 
@@ -44,11 +41,11 @@ class Cue(NamedTuple):
     pattern: str = ""
 
 
-_UNFAMILIAR_WORD = Cue("an unfamiliar word", UNFAMILIAR, None)
+_UNFAMILIAR_WORD = Cue("an unfamiliar word", 3, None)
 _SECOND_HINT = Cue("two words of one subject matter", 2, None)
-_SMALL_TALK = Cue("small talk with no term in it", -3, None)
-PLAIN_SENTENCE = Cue("a matter-of-fact sentence", PLAIN, None)
-PLAIN_MESSAGE = Cue("a matter-of-fact message", PLAIN, None)
+_SMALL_TALK = Cue("small talk with no term in it", -4, None)
+PLAIN_SENTENCE = Cue("a matter-of-fact sentence", 2, None)
+PLAIN_MESSAGE = Cue("a matter-of-fact message", 3, None)
 
 
 @dataclass(frozen=True)
@@ -58,13 +55,19 @@ class Language:
     classes: Mapping[str, str]
     gap: str
     clause_break: str
+    turn: str
+    """A word that turns from a pleasantry to the point."""
+    courtesy: str
+    """A whole sentence that only greets or thanks."""
     spaced: bool
     """Whether words stand apart, so that a match must begin and end with one."""
-    unasserted: Sequence[str]
+    request: str
+    """A clause that only asks. It is dropped, so that an aside next to it is judged alone."""
+    unasserted: str
     """Stretches that claim nothing about the speaker. They are dropped before scoring."""
     cues: Sequence[Cue]
     small_talk: str
-    """Found in a sentence that greets, appraises, plans, narrates or attends to a task."""
+    """Found in a sentence that greets, praises, hopes or attends to a task."""
     has_unfamiliar: Callable[[str], bool]
     leans_back: str
     """Found in a sentence that makes no sense without the one before."""
@@ -72,8 +75,17 @@ class Language:
     """Found in a sentence that finishes or takes back the one before."""
 
     def cues_in(self, sentence: str) -> list[Cue]:
-        said = self.normalise(sentence)
-        asserted = self._unasserted.sub(" , ", said)
+        said = self._regex(self.request).sub(",", self.normalise(sentence))
+        whole = self._cues_of(said)
+        if score(whole) >= THRESHOLD or PLAIN_SENTENCE in whole:
+            return whole
+        # A pleasantry is often only the run-up to "but ...".
+        turn = self._regex(self.turn).search(said)
+        point = self._cues_of(said[turn.end() :]) if turn else []
+        return max(whole, point, key=score) if any(cue.topic for cue in point) else whole
+
+    def _cues_of(self, said: str) -> list[Cue]:
+        asserted = self._regex(self.unasserted).sub(" , ", said).lstrip(" ,:;.?")
         found = {cue: pattern for cue, pattern in self._cues if pattern.search(asserted)}
         terms = [pattern for cue, pattern in found.items() if cue.weight >= TERM]
         against = [pattern for cue, pattern in found.items() if cue.weight < 0]
@@ -90,7 +102,7 @@ class Language:
             for cue, pattern in found.items()
         ):
             cues.append(_SECOND_HINT)
-        if not self._small_talk.search(said):
+        if not self._regex(self.small_talk).search(said):
             cues.append(PLAIN_SENTENCE)
         elif not terms:
             cues.append(_SMALL_TALK)
@@ -99,35 +111,28 @@ class Language:
             cues.append(_UNFAMILIAR_WORD)
         return cues
 
+    def is_courtesy(self, sentence: str) -> bool:
+        return bool(self._regex(self.courtesy).match(self.normalise(sentence)))
+
     def needs_previous(self, sentence: str) -> bool:
-        return bool(self._leans_back.search(self.normalise(sentence)))
+        return bool(self._regex(self.leans_back).search(self.normalise(sentence)))
 
     def amends_previous(self, sentence: str) -> bool:
-        return bool(self._completes.search(self.normalise(sentence)))
+        return bool(self._regex(self.completes).search(self.normalise(sentence)))
 
     @cached_property
     def _cues(self) -> list[tuple[Cue, re.Pattern[str]]]:
-        return [(cue, self._compile(cue.pattern)) for cue in self.cues]
+        return [(cue, self._regex(cue.pattern)) for cue in self.cues]
 
     @cached_property
-    def _unasserted(self) -> re.Pattern[str]:
-        return self._compile("|".join(self.unasserted))
+    def _compiled(self) -> dict[str, re.Pattern[str]]:
+        return {}
 
-    @cached_property
-    def _small_talk(self) -> re.Pattern[str]:
-        return self._compile(self.small_talk)
-
-    @cached_property
-    def _leans_back(self) -> re.Pattern[str]:
-        return self._compile(self.leans_back)
-
-    @cached_property
-    def _completes(self) -> re.Pattern[str]:
-        return self._compile(self.completes)
-
-    def _compile(self, pattern: str) -> re.Pattern[str]:
-        expanded = self._expand(pattern)
-        return re.compile(rf"\b(?=\w){expanded}\b" if self.spaced else expanded)
+    def _regex(self, pattern: str) -> re.Pattern[str]:
+        if pattern not in self._compiled:
+            source = self._expand(pattern)
+            self._compiled[pattern] = re.compile(rf"\b(?=\w){source}\b" if self.spaced else source)
+        return self._compiled[pattern]
 
     def _expand(self, pattern: str) -> str:
         compact = re.sub(r"\n *", "", re.sub(r"\s+\| ", "|", pattern)).replace("~", self.gap)
@@ -151,4 +156,6 @@ def topic_of(cues: Sequence[Cue]) -> Topic:
     for cue in cues:
         if cue.topic is not None:
             votes[cue.topic] += cue.weight
-    return max(Topic, key=votes.__getitem__) if votes else Topic.CONSTRAINT
+    if votes:
+        return max(Topic, key=votes.__getitem__)
+    return Topic.CONSTRAINT if any(cue.weight >= HINT for cue in cues) else Topic.OTHER

@@ -35,7 +35,9 @@ _CUTS = (
     re.compile(r"\s(?=(?:i|im|ive|we)\b)|(?=我)", re.I),
     re.compile(r"\s"),
 )
-_OPEN_NEGATION = re.compile(r"(?:\b(?:no|not|never|cannot|\w+n['’]?t)\b|[不没沒无無]).{0,40}\Z", re.I)
+_OPEN_NEGATION = re.compile(
+    r"(?:\b(?:no|not|never|cannot|\w+n['’]?t)\b|[不没沒无無]).{0,40}\Z", re.I
+)
 
 
 class Span(NamedTuple):
