@@ -730,7 +730,8 @@ _CHAT = (
         -3,
         None,
         r"""games? | gaming | play(s|ed|ing)? | movies? | films? | books? | novels? | series
-        | songs? | music | bands? | concerts? | art | painting | danc(e|es|ing) | hobb(y|ies) | sports?
+        | songs? | music | bands? | concerts?
+        | art | painting | danc(e|es|ing) | hobb(y|ies) | sports?
         | team | tournaments? | trips? | vacation | recipes? | projects? | adventures?""",
     ),
     Cue("an exclamation", -1, None, r"\w+(?=!)"),
