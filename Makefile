@@ -11,7 +11,7 @@ VAULT := $(VAULT_PREFIX)/bin/vault
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/$(OPA_PREFIX)/bin:$(CURDIR)/$(VAULT_PREFIX)/bin:$(PATH)
 
 .PHONY: help venv demo test test-full model-check model-walk lint opa policy policy-check install-check pins clean
-.PHONY: services services-stop opa-path vault restart-load pgvector-recall erasure-scaling
+.PHONY: services services-stop opa-path vault restart-load pgvector-recall erasure-scaling recall
 .PHONY: llama-check
 
 help: ## List the targets
@@ -49,6 +49,9 @@ erasure-scaling: venv ## Erase 10,000 memories from ledgers of 100,000 and 1,000
 
 llama-check: venv ## Run the model clients against real llama.cpp servers (needs micromamba)
 	@bash scripts/llama-check.sh $(ARGS)
+
+recall: venv ## Measure recall; ARGS is locomo, xquad, standing or context, and its options
+	$(BIN)/python -m benchmarks.recall $(ARGS)
 
 lint: venv ## Check style, formatting and types
 	$(BIN)/ruff check

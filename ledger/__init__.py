@@ -53,7 +53,7 @@ if TYPE_CHECKING:
     from .extras import needs_extra
     from .ingest.importing import check_import
     from .ingest.llm import LlmExtractor
-    from .ingest.results import Consolidation, Ingestion, Proposal
+    from .ingest.results import Consolidation, Ingestion, Proposal, Skipped
     from .keys.root import RootKey
     from .keys.vault import VaultRootKey
     from .ledger import Ledger
@@ -186,6 +186,7 @@ __all__ = [
     "Scope",
     "Sensitivity",
     "Session",
+    "Skipped",
     "Stale",
     "Standing",
     "State",
@@ -283,7 +284,7 @@ _MODULES = {
     "extras": ("needs_extra",),
     "ingest.importing": ("check_import",),
     "ingest.llm": ("LlmExtractor",),
-    "ingest.results": ("Consolidation", "Ingestion", "Proposal"),
+    "ingest.results": ("Consolidation", "Ingestion", "Proposal", "Skipped"),
     "keys.root": ("RootKey",),
     "keys.vault": ("VaultRootKey",),
     "ledger": ("Ledger",),

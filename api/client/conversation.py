@@ -39,7 +39,13 @@ class Conversation:
         self._verifier_key = verifier_key
 
     def post(
-        self, path: str, body: Mapping[str, Any], *, changes: bool = False, retry: bool = True
+        self,
+        path: str,
+        body: Mapping[str, Any],
+        *,
+        changes: bool = False,
+        retry: bool = True,
+        slow: bool = False,
     ) -> Reply:
         sent = self.continuation
         reply = self._transport.send(
@@ -48,6 +54,7 @@ class Conversation:
             {"session": self.session, **body},
             changes=changes,
             retry=retry,
+            slow=slow,
             headers={_CONTINUATION: sent} if sent else None,
         )
         received = reply.headers.get(_CONTINUATION)

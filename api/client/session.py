@@ -81,11 +81,12 @@ class RemoteSession(RemoteVerbs):
             expires_at=expires_at,
             readers=readers,
         )
-        return self._post("ingest", body, changes=True).read(Ingestion)
+        return self._conversation.post("ingest", body, changes=True, slow=True).read(Ingestion)
 
     def extract(self, *, limit: int | None = None) -> Ingestion:
         """Extracts from this user's events that still wait for it, oldest first, on any worker."""
-        return self._post("extract", given(limit=limit), changes=True).read(Ingestion)
+        reply = self._conversation.post("extract", given(limit=limit), changes=True, slow=True)
+        return reply.read(Ingestion)
 
     def consolidate(
         self, *, dry_run: bool = False, unused_days: int = 180, demote_protected: bool = False

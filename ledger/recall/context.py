@@ -69,7 +69,7 @@ class _Block:
             line = _Line(Section.UNTRUSTED, lines.untrusted_line(belief, label), belief)
         else:
             [author] = reader.view.authors([belief])
-            speaker = author and (author.speaker or author.user)
+            speaker = (author.speaker or author.user) if author else None
             is_other = speaker != reader.scopes.caller.user and belief.content.source == "user"
             text = lines.memory_line(belief, speaker if is_other else None, label)
             line = _Line(section, text, belief)

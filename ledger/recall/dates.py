@@ -131,7 +131,8 @@ _HINT = re.compile(rf"\d|[月年天日周週期拜晚早]|day|ago|last|this|\b(?
 
 def times_in(query: str, now: int) -> tuple[list[Span], str]:
     """The times that the query names, and the rest of it."""
-    text, found = fold(query), []
+    text = fold(query)
+    found: list[list[Span]] = []
     for pattern, read in _FORMS if _HINT.search(text) else ():
         while len(found) < _MAX_SPANS and (match := pattern.search(text)):
             text = f"{text[: match.start()]} {text[match.end() :]}"

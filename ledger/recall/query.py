@@ -47,7 +47,7 @@ def parse_query(
     query: object,
     *,
     limit: object,
-    where: object,
+    where: Mapping[str, Any] | None,
     kind: object,
     since: object,
     until: object,

@@ -110,9 +110,9 @@ class Scoring:
         """The answer to "Where did you go?" need not repeat a word of it."""
         sieve, brings_in = self._sieve, not is_lookup(self._phrasing)
         lenders = [
-            (each, each.parts.get("keywords", 0.0) + each.parts.get("vector", 0.0), each.relevance)
+            (each, each.parts["keywords"] + each.parts.get("vector", 0.0), each.relevance)
             for each in self._found.values()
-            if each.belief.content.kind == Kind.EVENT
+            if each.belief.content.kind == Kind.EVENT and "keywords" in each.parts
         ]
         for lender, score, relevance in lenders:
             record, content = lender.belief.record, lender.belief.content

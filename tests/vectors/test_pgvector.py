@@ -111,7 +111,7 @@ def test_role_without_ddl_rights_works_once_the_index_exists(open_indexed, postg
             owner.session("ann").remember("doctor")
             worker.session("ann").remember("auto")
             assert texts(worker.session("ann").search("car")) == ["auto", "doctor"]
-            assert worker.reindex() == 2
+            assert worker.reindex(afresh=True) == 2
             assert worker.erase(subject="ann").erased == 2
     finally:
         cluster.sql(url, f"DROP OWNED BY {role}; DROP ROLE {role}")
