@@ -3,7 +3,7 @@
 Usage: python -m benchmarks.erasure [--memories 100000] [--subject 10000]
 
 Everyone else has 100 memories. Each erasure is the first call of a newly opened ledger, and the
-two ledgers take turns. Times are wall-clock, from the call to the verified receipt, on SQLite.
+two ledgers take turns. Times run from the call to the verified receipt, on SQLite.
 """
 
 import argparse
@@ -29,12 +29,12 @@ def load(folder: Path, rows: Iterable[tuple[str, int]]) -> None:
         ledger.import_file(path, source="user")
 
 
-def time_erasure(folder: Path, count: int) -> float:
+def time_erasure(folder: Path, count: int) -> tuple[float, float]:
     load(folder, (("subject", number) for number in range(count)))
     with Ledger.open(folder) as ledger:
-        start = time.perf_counter()
+        start = time.perf_counter(), time.process_time()
         receipt = ledger.erase(subject="subject")
-        seconds = time.perf_counter() - start
+        seconds = time.perf_counter() - start[0], time.process_time() - start[1]
     if receipt.erased != count:
         raise SystemExit(f"{receipt.erased} of {count} memories were erased")
     return seconds
@@ -53,14 +53,13 @@ def main() -> None:
             [time_erasure(folder, options.subject) for folder in folders.values()]
             for _ in range(ROUNDS)
         ]
-    columns = list(zip(*rounds, strict=True))
-    print("| Memories | Median | Range | Ratio |\n|---|---|---|---|")
-    for size, times in zip(folders, columns, strict=True):
-        spread, ratio = (
-            f"{min(times):.2f} to {max(times):.2f} s",
-            median(times) / median(columns[0]),
-        )
-        print(f"| {size:,} | {median(times):.2f} s | {spread} | {ratio:.2f} |")
+    print("| Clock | Memories | Median | Range | Ratio |\n|---|---|---|---|---|")
+    for place, clock in enumerate(("wall", "CPU")):
+        columns = [[each[place] for each in column] for column in zip(*rounds, strict=True)]
+        for size, times in zip(folders, columns, strict=True):
+            spread = f"{min(times):.2f} to {max(times):.2f} s"
+            ratio = median(times) / median(columns[0])
+            print(f"| {clock} | {size:,} | {median(times):.2f} s | {spread} | {ratio:.2f} |")
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from . import (
     ingestion,
     lineage,
     loading,
+    mcp,
     memories,
     models,
     moving,
@@ -31,6 +32,7 @@ from . import (
     restoring,
     review,
     service,
+    tasks,
     upkeep,
 )
 from .options import Invocation, Json, option
@@ -55,6 +57,7 @@ for group in (
     memories,
     recall,
     ingestion,
+    tasks,
     models,
     moving,
     restoring,
@@ -69,6 +72,7 @@ for group in (
     evidence,
     upkeep,
     service,
+    mcp,
 ):
     app.add_typer(group.commands)
 

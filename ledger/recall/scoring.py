@@ -53,7 +53,7 @@ class Scoring:
             best = max(self._matches.share(gains[record]) for _, record in by_keyword)
             scale = (0.5 + best / 2 if by_vector else 1.0) / by_keyword[0].score
             self._add_keywords(gains, scale)
-            self._add_neighbours(scale)
+            self._add_neighbours(scale, by_meaning=best < 1)
             self._add_sittings(gains, scale)
         self._add_circumstances(spans)
         if by_keyword and by_vector:
@@ -106,13 +106,14 @@ class Scoring:
             if wanted:
                 candidate.add("identifier", _IDENTIFIER * len(wanted & held.keys()) / len(wanted))
 
-    def _add_neighbours(self, scale: float) -> None:
-        """The answer to "Where did you go?" need not repeat a word of it."""
+    def _add_neighbours(self, scale: float, *, by_meaning: bool) -> None:
+        """The answer to "Where did you go?" need not repeat a word of it. Where a memory holds the
+        whole query, turns that are only near in meaning must not lift each other above it."""
         sieve, brings_in = self._sieve, not is_lookup(self._phrasing)
         lenders = [
-            (each, each.parts["keywords"] + each.parts.get("vector", 0.0), each.relevance)
+            (each, each.parts.get("keywords", 0.0) + each.parts.get("vector", 0.0), each.relevance)
             for each in self._found.values()
-            if each.belief.content.kind == Kind.EVENT and "keywords" in each.parts
+            if each.belief.content.kind == Kind.EVENT and (by_meaning or "keywords" in each.parts)
         ]
         for lender, score, relevance in lenders:
             record, content = lender.belief.record, lender.belief.content

@@ -5,7 +5,7 @@ import pytest
 from memory_ledger import Ledger, Principal, public_key_of
 from memory_ledger.api.http import Config, create_app
 from tests.http.conftest import ALL_ROLES, bearer, new_session, problem, unique
-from tests.http.roles import evidence, ingestion, privacy, queries, recall, upkeep
+from tests.http.roles import evidence, ingestion, privacy, queries, recall, tasks, transfer, upkeep
 
 SECRET = "Zanzibar"
 ANYONE = " ".join(ALL_ROLES)
@@ -178,6 +178,8 @@ TABLE = {
     "GET /metrics": (OVERSEERS, 200, 200, None),
     **recall.TABLE,
     **ingestion.TABLE,
+    **tasks.TABLE,
+    **transfer.TABLE,
     **privacy.TABLE,
     **queries.TABLE,
     **evidence.TABLE,

@@ -11,6 +11,8 @@ from . import (
     queries,
     recall,
     review,
+    tasks,
+    transfer,
     upkeep,
 )
 
@@ -20,6 +22,8 @@ OPERATIONS = [
         memories,
         recall,
         ingestion,
+        tasks,
+        transfer,
         review,
         decisions,
         administration,

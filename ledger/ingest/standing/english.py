@@ -736,6 +736,7 @@ _CHAT = (
     ),
     Cue("an exclamation", -1, None, r"\w+(?=!)"),
     Cue("about something already mentioned", -2, None, "^(it|they|that|those|these|he|she) | them"),
+    Cue("an impression", -3, None, "^(looks|sounds|seems|smells) (like|as if|as though)"),
     Cue("the task at hand", -3, None, "(my|this|the|an?) (\\w+ )?<task>"),
     Cue(
         "praise, thanks or feeling",

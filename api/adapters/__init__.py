@@ -1,0 +1,1 @@
+"""The ledger behind the memory interfaces of agent frameworks. Each needs its extra."""

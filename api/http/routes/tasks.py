@@ -1,0 +1,3 @@
+from ..operation import Routes
+
+routes = Routes("Tasks")

@@ -1,0 +1,1 @@
+"""Task state, the tree of attempts, and lossless compaction."""
