@@ -77,10 +77,11 @@ _NAMES: dict[_Check, str] = {
     inputs.identifiers: "derived_from disclose names readers subjects supported_by",
     inputs.text: "checkpoint continuation cursor reason text to",
     partial(inputs.text, limit_bytes=inputs.MAX_QUERY_BYTES): "becomes equals query",
-    inputs.flag: "any_state current declassify demote_protected dry_run extract open_only pinned "
-    "poisoned rerank same_agent same_session shared sources succeeded untrusted",
+    inputs.flag: "any_state confirmed current declassify demote_protected dry_run extract "
+    "open_only pinned poisoned rerank same_agent same_session shared sources succeeded untrusted",
     inputs.count: "before index start",
     partial(inputs.count, minimum=1): "budget limit unused_days",
+    partial(inputs.identifiers, limit=inputs.MAX_WRITES): "ids",
     inputs.fraction: "confidence diversity min_relevance",
     inputs.positive: "half_life_days",
     inputs.json_object: "metadata",

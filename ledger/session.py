@@ -15,6 +15,8 @@ from .actions.progress import Filed, require_filed
 from .audit.reads import note_session_reads
 from .beliefs.record import Record
 from .beliefs.states import Belief
+from .compliance.forgetting import forget
+from .compliance.receipt import Receipt
 from .errors import DeniedError
 from .ingest import consolidation, extraction, recording
 from .ingest.results import Consolidation, Ingestion
@@ -158,6 +160,16 @@ class Session(MemoryVerbs):
         )
         run_handlers_quietly(self._presence.tenant)
         return memory
+
+    def forget(self, ids: str | Iterable[str], *, confirmed: bool = False) -> Receipt:
+        """Erases memories that agents wrote for this user, with their earlier versions and all
+        that came from them. This session can go on writing.
+
+        `confirmed` is the person's own yes, and reaches their other memories too. Never let a
+        model set it.
+        """
+        named = inputs.identifiers([ids] if isinstance(ids, str) else ids, "ids", inputs.MAX_WRITES)
+        return forget(self._presence, named, confirmed=inputs.flag(confirmed, "confirmed"))
 
     def correct(self, id: str, text: str) -> Memory:
         """The user's own new wording of a fact, as a new memory that replaces it."""

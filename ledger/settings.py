@@ -81,6 +81,7 @@ class Settings(msgspec.Struct, frozen=True):
     require_signed: tuple[str, ...] = ()
     min_confidence: float = 0.6
     erasers: tuple[str, ...] = ("privacy_officer",)
+    forgetters: tuple[str, ...] = ("agent", "application")
     outlive_evidence: tuple[str, ...] = ()
     decision_ttl_seconds: int = 300
     actions: dict[str, ActionRule] = msgspec.field(default_factory=dict)
@@ -113,6 +114,7 @@ def parse_settings(data: object) -> Settings:
         "require_signed": _list_of(_source_pattern),
         "min_confidence": _confidence,
         "erasers": _list_of(_name),
+        "forgetters": _list_of(_name),
         "outlive_evidence": _list_of(_name),
         "decision_ttl_seconds": _ttl,
         "actions": _map_of(_name, _action_rule),

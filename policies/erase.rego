@@ -14,7 +14,7 @@ decision := {"verdict": "allow", "reasons": sort(kept)} if {
 }
 
 well_formed if {
-	input.selector in {"subject", "memory", "expiry"}
+	input.selector in {"subject", "memory", "expiry", "forget"}
 	is_array(input.principal.roles)
 	is_object(input.settings.retention)
 	is_array(input.groups)
@@ -32,6 +32,14 @@ eraser if {
 	is_array(input.settings.erasers)
 	some role in input.principal.roles
 	role in input.settings.erasers
+}
+
+# A session's own `forget`, which the ledger confines to that user's memories.
+eraser if {
+	input.selector == "forget"
+	is_array(input.settings.forgetters)
+	some role in input.principal.roles
+	role in input.settings.forgetters
 }
 
 kept contains {"code": "legal_hold", "group": place} if {

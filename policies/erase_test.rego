@@ -7,7 +7,7 @@ decide(roles, selector) := decision if {
 		"principal": {"roles": roles},
 		"selector": selector,
 		"groups": [],
-		"settings": {"erasers": ["privacy_officer"], "retention": {}},
+		"settings": {"erasers": ["privacy_officer"], "forgetters": ["agent"], "retention": {}},
 	}
 }
 
@@ -43,6 +43,12 @@ test_malformed_group_is_denied if about("subject", {"held": null}).verdict == "d
 test_owner_may_erase if decide(["owner"], "subject").verdict == "allow"
 
 test_listed_role_may_erase if decide(["reader", "privacy_officer"], "memory").verdict == "allow"
+
+test_forgetter_may_only_forget if {
+	decide(["agent"], "forget").verdict == "allow"
+	decide(["agent"], "memory").verdict == "deny"
+	decide(["reviewer"], "forget").verdict == "deny"
+}
 
 test_others_may_not if {
 	every roles in [[], ["reader"], ["Owner"]] {

@@ -57,6 +57,7 @@ class AsyncSession(_AsyncVerbs):
     approve = awaitable(RemoteSession.approve)
     reject = awaitable(RemoteSession.reject)
     revoke = awaitable(RemoteSession.revoke)
+    forget = awaitable(RemoteSession.forget)
     correct = awaitable(RemoteSession.correct)
     pause = awaitable(RemoteSession.pause)
     resume = awaitable(RemoteSession.resume)

@@ -36,7 +36,7 @@ class Conversation:
         self.continuation = continuation
         self.compensator = compensator
         self._signing_key = signing_key
-        self._verifier_key = verifier_key
+        self.verifier_key = verifier_key
 
     def post(
         self,
@@ -69,7 +69,7 @@ class Conversation:
             return write
         signature = sign_write(
             self._signing_key,
-            self._verifier_key,
+            self.verifier_key,
             user=self.session["user"],
             session=self.session["id"],
             kind=kind,

@@ -11,10 +11,12 @@ from memory_ledger import (
     InvalidInputError,
     Isolation,
     Memory,
+    Receipt,
     Sensitivity,
     Stale,
     State,
     check_arguments,
+    verify_receipt,
 )
 
 from .conversation import given
@@ -119,6 +121,17 @@ class RemoteSession(RemoteVerbs):
         memory = self._change("memories/revoke", body)
         self._conversation.compensator.run_quietly()
         return memory
+
+    def forget(self, ids: str | Iterable[str], *, confirmed: bool = False) -> Receipt:
+        """Erases memories that agents wrote for this user, with their earlier versions and all
+        that came from them. This session can go on writing.
+
+        `confirmed` is the person's own yes, and reaches their other memories too. Never let a
+        model set it.
+        """
+        body = check_arguments(ids=[ids] if isinstance(ids, str) else ids, confirmed=confirmed)
+        reply = self._conversation.post("memories/forget", body, changes=True, slow=True)
+        return verify_receipt(reply.content, self._conversation.verifier_key)
 
     def correct(self, id: str, text: str) -> Memory:
         """The user's own new wording of a fact, as a new memory that replaces it."""

@@ -93,7 +93,8 @@ _SENTENCES = {
     "confirmation_required": "The settings require a yes for this action; ask the user to confirm.",
     # erase
     "not_an_eraser": (
-        "This principal may not erase; use one with a role that the settings list under erasers."
+        "This principal may not erase; use one with a role that the settings list under erasers, "
+        "or for a session's own memories under forgetters."
     ),
     "legal_hold": "A legal hold covers these records; they go when it is released.",
     "minimum_retention": "These are younger than min_days{limit}; a later sweep takes them.",

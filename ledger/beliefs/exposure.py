@@ -12,7 +12,7 @@ from .values import holds
 
 
 class Trace(StrEnum):
-    """All that is still known of a swept memory, for the sessions that had seen it."""
+    """All that is still known of an erased memory, for the sessions that had seen it."""
 
     PUBLIC = "public"
     OWN = "own"
@@ -77,6 +77,13 @@ class Exposure:
         self.erased |= trace in (Trace.GUARDED, Trace.DOUBTFUL)
         if trace is Trace.DOUBTFUL:
             self.lost = id
+
+    def add_forgotten(self, id: str, *, untrusted: bool) -> None:
+        """The session erased it itself, which must neither stop it nor clear its record."""
+        self._audiences.add((Scope.USER, None))
+        if untrusted:
+            self.lost = id
+            self.untrusted = self.untrusted or id
 
     @property
     def saw_untrusted(self) -> bool:

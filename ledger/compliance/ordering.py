@@ -63,10 +63,8 @@ def carry_out(tenant: Tenant, plan: Plan, order: Order, judgement: Judgement) ->
     # The id begins with that index, so a receipt is found without a search.
     id = f"{plan.size:010x}{os.urandom(7).hex()}"
     for belief in judgement.doomed:
-        if order.selector == EXPIRY:
-            plan.move(belief.record, State.ERASED, SWEPT, trace_of(belief).value)
-        else:
-            plan.move(belief.record, State.ERASED)
+        trace = "" if order.selector == "subject" else trace_of(belief).value
+        plan.move(belief.record, State.ERASED, SWEPT if order.selector == EXPIRY else "", trace)
     is_held = any(hold.content.writer == order.pseudonym for hold in judgement.holds)
     pseudonyms = []
     if (judgement.kept or is_held) and order.selector != EXPIRY:

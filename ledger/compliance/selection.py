@@ -70,8 +70,7 @@ def _memory_roots(view: View, id: str, sources: bool) -> list[Record]:
     found = view.beliefs(records)
     if not found or found[0].content.kind not in MEMORY_KINDS:
         raise NotFoundError("There is no such memory. It may have been erased already.")
-    earlier = [belief.record for belief in (*found, *_earlier_versions(view, found[0]))]
-    roots = {record.id: record for record in _with_predecessors(view, earlier)}
+    roots = {record.id: record for record in with_earlier_versions(view, found)}
     level = list(roots.values())
     while sources and level:
         parents = {id for belief in view.beliefs(level) for id in parents_of(belief)}
@@ -80,10 +79,13 @@ def _memory_roots(view: View, id: str, sources: bool) -> list[Record]:
     return list(roots.values())
 
 
-def _with_predecessors(view: View, records: list[Record]) -> list[Record]:
-    """Going by the log finds those that have no key, and those that were swept."""
+def with_earlier_versions(view: View, memories: list[Belief]) -> list[Record]:
+    keyed = [version for memory in memories for version in _earlier_versions(view, memory)]
+    records = list(dict.fromkeys(belief.record for belief in (*memories, *keyed)))
+    # Going by the log also finds those that have no key, and those that were swept.
     replaced: dict[str, list[Record]] = {}
-    for record in view.chain(records[0].chain).records[:]:
+    chains = map(view.chain, {record.chain for record in records})
+    for record in [record for chain in chains for record in chain.records]:
         for move in record.moves[1:]:
             if move.action == State.SUPERSEDED:
                 replaced.setdefault(move.other, []).append(record)

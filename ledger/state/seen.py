@@ -7,10 +7,11 @@ the rows before its own, back to the last reset.
 import threading
 
 from ..beliefs.exposure import Exposure, Trace
-from ..beliefs.states import Belief, is_swept
+from ..beliefs.record import Record
+from ..beliefs.states import RETAINED, Belief, is_swept
 from ..keys.sealing import Key
-from ..model import Trust
-from ..store.sightings import READ, RESET, WROTE, Sighting
+from ..model import State, Trust
+from ..store.sightings import FORGOT, READ, RESET, WROTE, Sighting
 from .chain import POISON_CHAIN
 from .view import View
 
@@ -30,6 +31,7 @@ class Seen:
         self._unresolved: dict[str, int] = {}
         """Ids whose records are yet to be fetched, each with the log size at the last try."""
         self._untrusted: set[str] = set()
+        self._own_erasures: set[int] = set()
         self._poison_checked = 0
         self.has_seen = False
         self._caught_up_on: object = None
@@ -93,6 +95,8 @@ class Seen:
             self._position = position + 1
             if sighting.how == RESET:
                 self._clear()
+            elif sighting.how == FORGOT:
+                self._own_erasures.add(int(sighting.record))
             else:
                 if self._unstored.get(sighting.record) == sighting:
                     del self._unstored[sighting.record]
@@ -119,7 +123,11 @@ class Seen:
         for id in ids:
             record = records.get(id)
             belief = view.belief(record) if record else None
-            if belief is not None:
+            if record and self._has_forgotten(record):
+                self.exposure.add_forgotten(
+                    id, untrusted=id in self._untrusted or _was_doubtful(record)
+                )
+            elif belief is not None:
                 self.exposure.add(belief)
                 self._poison_checked = 0
             elif record and is_swept(record):
@@ -133,6 +141,16 @@ class Seen:
                 self._unresolved[id] = view.size
                 continue
             del self._unresolved[id]
+
+    def _has_forgotten(self, record: Record) -> bool:
+        ends = (m for m in record.moves if m.action == State.ERASED or m.reason == RETAINED)
+        return any(move.entry in self._own_erasures for move in ends)
+
+    def note_forgetting(self, view: View) -> None:
+        """Call in the commit of an erasure that this session asked for, in place of `store`."""
+        self._is_stored = True
+        self.catch_up(view)
+        self._append(view, [*self._unstored.values(), Sighting(str(view.size), FORGOT, False)])
 
     def store(self, view: View) -> None:
         """Call at most once in a write transaction. The rows count as stored when `catch_up`
@@ -158,3 +176,8 @@ class Seen:
         # Seen here but not yet stored when another worker reset: it may have come afterwards.
         for sighting in self._unstored.values():
             self._recall(sighting)
+
+
+def _was_doubtful(record: Record) -> bool:
+    ends = (move for move in record.moves if move.action == State.ERASED)
+    return any(move.other == Trace.DOUBTFUL for move in ends)

@@ -15,6 +15,8 @@ from .database import ListQuery, Query, Row
 from .schema import sightings
 
 READ, WROTE, RESET = "read", "wrote", "reset"
+FORGOT = "forgot"
+"""The session itself asked for an erasure. `record` is that entry's index."""
 
 
 class Sighting(NamedTuple):

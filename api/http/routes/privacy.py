@@ -10,7 +10,7 @@ import memory_ledger
 from memory_ledger import ErasurePreview, Hold, PrivacyRequest, RequestKind, Standing, SubjectExport
 
 from ..bodies import Model
-from ..operation import Call, Routes, arguments
+from ..operation import Call, InSession, Routes, arguments
 
 routes = Routes("Privacy")
 _Positive = Annotated[int, msgspec.Meta(ge=1)]
@@ -28,6 +28,13 @@ class PreviewRequest(Selector):
     for in the memories that would stay."""
 
     names: tuple[str, ...] = ()
+
+
+class ForgetRequest(InSession):
+    """`confirmed` is the person's own yes. Without it, only what agents wrote is reached."""
+
+    ids: tuple[str, ...]
+    confirmed: bool = False
 
 
 class EraseRequest(Selector):
@@ -198,6 +205,12 @@ def preview_erase(call: Call, body: PreviewRequest) -> ErasurePreview:
 def erase(call: Call, body: EraseRequest) -> Receipt:
     """Erase a person or a memory, and all that derives from it."""
     return _signed(call.ledger.erase(**arguments(body), principal=call.principal))
+
+
+@routes.write("POST /v1/memories/forget", ids=["0123456789abcdef01234567"])
+def forget(call: Call, body: ForgetRequest) -> Receipt:
+    """Erase some of this user's memories, from inside their session."""
+    return _signed(call.session(body).forget(**arguments(body)))
 
 
 @routes.write("POST /v1/erasures/many", subjects=["alice", "bob"], reason="account-closed")

@@ -61,6 +61,12 @@ TABLE = {
         404,
         lambda s: request(s, due_at="2099-01-01T00:00:00Z"),
     ),
+    "POST /v1/memories/forget": (
+        "agent application",
+        200,
+        404,
+        lambda s: s.body(ids=[s.chat.remember("Likes tea").id]),
+    ),
     "POST /v1/requests/close": (OFFICER, 200, 404, request),
     "GET /v1/requests": (OVERSEERS, 200, 200, lambda s: request(s) and None),
 }
