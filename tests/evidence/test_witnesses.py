@@ -116,8 +116,10 @@ FAULTS = {
 @pytest.mark.parametrize("fault", FAULTS)
 def test_faulty_witness_is_not_counted(open_ledger, pair, fault):
     pair[1].answer = FAULTS[fault]
+    # Only the slow one has to run out of time. A busy machine must not fail the honest witness.
+    seconds = 2 if fault == "slow" else 30
     with pytest.raises(UnavailableError, match=r"two\.example") as caught:
-        open_ledger(witnesses=both(pair, timeout_seconds=0.5)).evidence.cosign()
+        open_ledger(witnesses=both(pair, timeout_seconds=seconds)).evidence.cosign()
     assert "SECRET" not in str(caught.value)
     assert pair[1].paths == ["/w/add-checkpoint"]
 

@@ -10,15 +10,17 @@ from memory_ledger.model import Verdict
 from memory_ledger.policy import Ruling
 from memory_ledger.store.data import DataRows
 from memory_ledger.writes import consequences
+from tests.sizes import sized
 
 from .machine import run
 from .walk import ALPHABET, walk
 
 
 def test_random_traces_agree_with_the_model():
-    site = run(100)
-    assert site.traces >= 100
-    assert site.verified >= 5
+    traces = sized(small=40, full=100)
+    site = run(traces)
+    assert site.traces >= traces
+    assert site.verified >= traces // 20
 
 
 def test_every_short_trace_agrees_with_the_model():
@@ -34,7 +36,7 @@ def no_revoke_cascade(patch):
 
     def revoke_alone(*args, **options):
         with pytest.MonkeyPatch.context() as inner:
-            inner.setattr(consequences, "_offspring", lambda *args: [])
+            inner.setattr(consequences, "offspring_of", lambda *args: [])
             revoke(*args, **options)
 
     patch(consequences, "revoke", revoke_alone)

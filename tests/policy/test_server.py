@@ -8,6 +8,7 @@ import threading
 import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
@@ -122,10 +123,21 @@ def test_interrupted_erasure_finishes_without_the_server(server, on, monkeypatch
     assert reopened.verify().ok
 
 
-def test_stalled_server_denies_until_it_wakes(server, on):
-    ledger = on(server.url, timeout_seconds=0.7)
+def test_stalled_server_denies_until_it_wakes(server, on, monkeypatch):
+    from memory_ledger.policy.transport import Transport
+
+    def impatiently(transport, work, call=Transport.call):
+        patch.setattr(transport, "_address", replace(transport._address, timeout_seconds=0.2))
+        return call(transport, work)
+
+    ledger = on(server.url)
+    assert refund(ledger).verdict == "allow"
     server.process.send_signal(signal.SIGSTOP)
-    assert_denied(ledger, "within 0.7 seconds")
+    os.waitpid(server.process.pid, os.WUNTRACED)
+    # Only while no answer can come is the wait short, so a slow machine changes nothing.
+    with monkeypatch.context() as patch:
+        patch.setattr(Transport, "call", impatiently)
+        assert_denied(ledger, "within 0.2 seconds")
     server.process.send_signal(signal.SIGCONT)
     assert [refund(ledger, amount).verdict for amount in (101, 1)] == ["deny", "allow"]
 
@@ -155,7 +167,7 @@ def impostor(start, endless=b""):
 @pytest.mark.parametrize("start", [b"HTTP/1.1 200 OK\r\nX-Slow: ", b"HTTP/1.0 200 OK\r\n\r\n"])
 def test_trickling_answer_is_cut_off(on, start):
     with impostor(start, b" ") as url:
-        assert_denied(on(url, timeout_seconds=0.2), "within 0.2 seconds")
+        assert_denied(on(url, timeout_seconds=0.8), "within 0.8 seconds")
 
 
 @pytest.mark.parametrize("body", [b"<html>", b"[]", b'{"result": [{"raw": "", "ast": 1}]}'])

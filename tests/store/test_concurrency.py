@@ -1,5 +1,6 @@
 import os
 import threading
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -43,7 +44,8 @@ def test_processes_that_create_one_ledger_at_once_share_it(open_ledger):
     assert [wait(child) for child in children] == [0] * 4
     ledger = open_ledger()
     assert sorted(texts(ledger, "ann")) == written(range(4), 10)
-    assert ledger.size == 41
+    logged = Counter(entry.operation for entry in ledger.entries())
+    assert logged == {"create": 1, "write": 40, "read": 4}
     assert ledger.verify().problems == ()
 
 

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -58,7 +59,9 @@ def test_ids_proofs_and_every_row_arrive(filled, folder, postgres, open_moved, w
     old = filled["one"]
     api_key = old.add_principal(Principal("backend", roles=["application"]))
     receipt, checkpoint = old.erase(subject="bob"), old.checkpoint()
-    memories, proof, size = old.session("ann").page().memories, old.prove_inclusion(1), old.size
+    memories = old.session("ann").page().memories
+    old._tenant.reads.flush()
+    proof, size = old.prove_inclusion(1), old.size
     for ledger in filled.values():
         ledger.close()
 
@@ -87,6 +90,22 @@ def test_the_old_copy_cannot_fork_the_log(filled, folder, postgres, open_ledger)
         open_ledger(tenant="one")
     with new_database() as second, pytest.raises(ConflictError, match="already sent"):
         migrate(folder, second)
+
+
+@pytest.mark.parametrize("with_keys", [False, True])
+def test_reads_that_wait_at_the_freeze_enter_neither_log_and_closing_says_so(
+    filled, folder, postgres, open_moved, with_keys
+):
+    old, keys = filled["one"], postgres["keys"] if with_keys else None
+    filled["two"].close()
+    assert texts(old, "ann")
+    size, entries = old.size, "SELECT count(*) FROM entries"
+    migrate(folder, postgres["target"], keys_to=keys)
+    with pytest.raises(UnavailableError, match="was moved"):
+        old.close()
+    assert local(folder / "data" / "ledger.db", entries) == sql(postgres["target"], entries)
+    with open_moved("one", keys or folder / "keys") as new:
+        assert (new.size, new.verify().problems) == (size, ())
 
 
 def test_moved_keys_leave_no_bytes_behind(filled, folder, postgres):
@@ -142,9 +161,12 @@ def test_an_interrupted_move_is_finished_by_running_it_again(
         assert open_ledger(tenant="one").size == 4
 
     moved = migrate(folder, postgres["target"], keys_to=postgres["keys"])
+    assert migrate(folder, postgres["target"], keys_to=postgres["keys"]) == moved
     with open_moved("two") as ledger:
         assert "In two" in texts(ledger, "ann")
-    assert migrate(folder, postgres["target"], keys_to=postgres["keys"]) == moved
+    # The read is in the new log alone, which a repeated move leaves as it is.
+    one, two = migrate(folder, postgres["target"], keys_to=postgres["keys"])
+    assert (one, two) == (moved[0], replace(moved[1], size=moved[1].size + 1))
 
 
 def test_the_commands_move_a_ledger_and_print_its_grants(postgres, run):

@@ -50,7 +50,8 @@ def test_processes_that_create_and_append_at_once_leave_no_gap_or_fork():
         children = [fork(append, name) for name in range(5)]
         os.write(release, bytes(5))
         assert [wait(child) for child in children] == [0] * 5
-        assert sql(data, "SELECT entry FROM entries ORDER BY 1") == [(n,) for n in range(101)]
+        # The creation, 100 writes, and each child's reads as it closed.
+        assert sql(data, "SELECT entry FROM entries ORDER BY 1") == [(n,) for n in range(106)]
         with Ledger.open(data, keys=keys, root_key=ROOT_KEY) as ledger:
             assert sorted(texts(ledger, "ann")) == written(range(5), 20)
             assert ledger.verify().problems == ()
