@@ -54,6 +54,7 @@ if TYPE_CHECKING:
     from .ingest.importing import check_import
     from .ingest.llm import LlmExtractor
     from .ingest.results import Consolidation, Ingestion, Proposal, Skipped
+    from .ingest.transfer_results import ExportReport
     from .keys.root import RootKey
     from .keys.vault import VaultRootKey
     from .ledger import Ledger
@@ -98,6 +99,19 @@ if TYPE_CHECKING:
     from .session import Session
     from .settings import check_settings
     from .store.privileges import grants
+    from .tasks.results import (
+        Attempt,
+        AttemptKind,
+        Compaction,
+        Effect,
+        Resumption,
+        Step,
+        StepStatus,
+        Task,
+        TaskException,
+        TaskStatus,
+    )
+    from .tasks.verbs import Tasks
     from .transaction import Transaction
     from .upkeep.backups import backup, restore
     from .upkeep.doctor import doctor
@@ -111,6 +125,8 @@ __all__ = [
     "AsyncLedger",
     "AsyncSession",
     "AsyncTransaction",
+    "Attempt",
+    "AttemptKind",
     "Audit",
     "AuditEvent",
     "AuditMemory",
@@ -119,6 +135,7 @@ __all__ = [
     "Backup",
     "BundleReport",
     "CheckedPolicy",
+    "Compaction",
     "Compensation",
     "Compensator",
     "ConflictError",
@@ -130,10 +147,12 @@ __all__ = [
     "DeniedError",
     "DisclosedRecord",
     "Disclosure",
+    "Effect",
     "Endpoint",
     "ErasurePreview",
     "Evidence",
     "Explanation",
+    "ExportReport",
     "ExportedDecision",
     "ExportedMemory",
     "Finding",
@@ -180,6 +199,7 @@ __all__ = [
     "RequestKind",
     "Restoration",
     "Restore",
+    "Resumption",
     "RootKey",
     "Rotation",
     "Rule",
@@ -190,7 +210,13 @@ __all__ = [
     "Stale",
     "Standing",
     "State",
+    "Step",
+    "StepStatus",
     "SubjectExport",
+    "Task",
+    "TaskException",
+    "TaskStatus",
+    "Tasks",
     "Topic",
     "Transaction",
     "Trust",
@@ -285,6 +311,7 @@ _MODULES = {
     "ingest.importing": ("check_import",),
     "ingest.llm": ("LlmExtractor",),
     "ingest.results": ("Consolidation", "Ingestion", "Proposal", "Skipped"),
+    "ingest.transfer_results": ("ExportReport",),
     "keys.root": ("RootKey",),
     "keys.vault": ("VaultRootKey",),
     "ledger": ("Ledger",),
@@ -329,6 +356,19 @@ _MODULES = {
     "session": ("Session",),
     "settings": ("check_settings",),
     "store.privileges": ("grants",),
+    "tasks.results": (
+        "Attempt",
+        "AttemptKind",
+        "Compaction",
+        "Effect",
+        "Resumption",
+        "Step",
+        "StepStatus",
+        "Task",
+        "TaskException",
+        "TaskStatus",
+    ),
+    "tasks.verbs": ("Tasks",),
     "transaction": ("Transaction",),
     "upkeep.backups": ("backup", "restore"),
     "upkeep.doctor": ("doctor",),

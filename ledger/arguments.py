@@ -21,6 +21,8 @@ from .model import Isolation, Kind, Scope, Sensitivity, State, Trust
 from .principal import parse_source
 from .recall.where import parse_where
 from .settings import parse_settings
+from .tasks import requests
+from .tasks.results import TaskStatus
 
 _Check = Callable[[Any, str], Any]
 
@@ -72,13 +74,14 @@ def _bundle(value: object, name: str) -> str:
 
 
 _NAMES: dict[_Check, str] = {
-    inputs.identifier: "action agent decision_id expect group hold_id id key memory name outcome "
-    "public_key purpose reference signature speaker subject task then user when",
+    inputs.identifier: "action agent boundary decision_id expect group hold_id id key memory name "
+    "outcome public_key purpose reference signature speaker subject summary_id task then user when",
     inputs.identifiers: "derived_from disclose names readers subjects supported_by",
-    inputs.text: "checkpoint continuation cursor reason text to",
+    inputs.text: "checkpoint continuation cursor reason summary text to",
     partial(inputs.text, limit_bytes=inputs.MAX_QUERY_BYTES): "becomes equals query",
-    inputs.flag: "any_state confirmed current declassify demote_protected dry_run extract "
-    "open_only pinned poisoned rerank same_agent same_session shared sources succeeded untrusted",
+    inputs.flag: "abandoned any_state confirmed current declassify demote_protected dry_run "
+    "extract open_only passed pinned poisoned rerank same_agent same_session shared sources "
+    "succeeded untrusted",
     inputs.count: "before index start",
     partial(inputs.count, minimum=1): "budget limit unused_days",
     partial(inputs.identifiers, limit=inputs.MAX_WRITES): "ids",
@@ -95,6 +98,13 @@ _NAMES: dict[_Check, str] = {
     _one_of(Trust): "min_trust",
     lambda value, name: plain_messages(value): "messages",
     lambda value, name: _one_of(RequestKind)(value, "kind"): "request_kind",
+    _one_of(TaskStatus): "status",
+    requests.line: "goal",
+    requests.line_or_blank: "next_step",
+    requests.lines: "blockers constraints missing",
+    requests.ordinal: "step version",
+    requests.ordinals: "done dropped reopened",
+    requests.steps: "add_steps steps",
     _where: "where",
     _arguments: "arguments",
     _bundle: "bundle",

@@ -14,6 +14,11 @@ class Kind(StrEnum):
     SUMMARY = "summary"
     """A fact that is marked for rebuilding when one of its parents is revoked."""
     RULE = "rule"
+    # Working records. They are kept as any memory is, but are never recalled, and support nothing.
+    TASK = "task"
+    COMPACTION = "compaction"
+    TRANSCRIPT = "transcript"
+    """A part of the messages that a compaction stands for."""
 
 
 class State(StrEnum):

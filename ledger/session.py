@@ -19,6 +19,7 @@ from .compliance.forgetting import forget
 from .compliance.receipt import Receipt
 from .errors import DeniedError
 from .ingest import consolidation, extraction, recording
+from .ingest.messages import plain_messages
 from .ingest.results import Consolidation, Ingestion
 from .model import Isolation, Kind, Memory, Sensitivity, State
 from .presence import Presence
@@ -28,6 +29,10 @@ from .recall.stale import cause_of, needs_renewal, surviving_parents
 from .results import Stale
 from .service.shared_transaction import SharedTransaction
 from .state.chain import decisions_chain
+from .tasks import compaction
+from .tasks.committing import commit_record
+from .tasks.results import Compaction
+from .tasks.verbs import Tasks
 from .transaction import Transaction
 from .verbs import MemoryVerbs
 from .writes import review
@@ -55,6 +60,10 @@ class Session(MemoryVerbs):
         """An opaque token. Give the latest to `Ledger.session` on the next worker: nothing in the
         store can tell it that this session saw a user who has since been erased."""
         return self._presence.continuation
+
+    @property
+    def tasks(self) -> Tasks:
+        return Tasks(self._presence)
 
     def transaction(
         self, *, isolation: Isolation | str = Isolation.SNAPSHOT, shared: bool = False
@@ -130,6 +139,46 @@ class Session(MemoryVerbs):
         )
         dry_run = inputs.flag(dry_run, "dry_run")
         return consolidation.consolidate(self._presence, demotion, dry_run=dry_run)
+
+    def compact(
+        self,
+        messages: Iterable[object],
+        *,
+        summary: str,
+        subjects: Iterable[str] = (),
+        readers: Iterable[str] | None = None,
+        sensitivity: Sensitivity | str = Sensitivity.INTERNAL,
+        expires_at: datetime | None = None,
+    ) -> Compaction:
+        """Keeps a run of messages, so that the result's `text` can take its place.
+
+        Nothing in them is attested, and a tool's result among them makes it all untrusted.
+        """
+        plain = plain_messages(messages)
+        draft = parse_draft(
+            Kind.COMPACTION,
+            inputs.text(summary, "summary"),
+            source="agent",
+            subjects=subjects,
+            readers=readers,
+            sensitivity=sensitivity,
+            expires_at=expires_at,
+        )
+        run = compaction.encode(plain)
+        from_outside = any(map(compaction.holds_outside_content, plain))
+        return commit_record(
+            self._presence,
+            lambda writer: compaction.compact(writer, draft, run, len(plain), from_outside),
+            lambda w, made, _: compaction.to_compaction(made, w.rulebook.settings.trusted_tools),
+        )
+
+    def expand(self, id: str) -> list[dict[str, Any]]:
+        """The messages that `compact` was given, exactly. The session has then seen them."""
+        id = inputs.identifier(id, "id")
+        with self._reading() as reader:
+            summary, *parts = compaction.records_of(reader, id)
+            self._serve(reader, [summary, *parts])
+        return compaction.decode(parts)
 
     def candidates(self) -> list[Memory]:
         """What awaits review, oldest first. Each one's `reasons` say why."""

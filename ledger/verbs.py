@@ -10,6 +10,7 @@ from typing import Any
 
 from . import inputs
 from .access.rights import Right, require_right
+from .beliefs.record import RECALLED_KINDS
 from .beliefs.states import Belief
 from .errors import InvalidInputError
 from .model import Context, Hit, Kind, Memory, Scope, Sensitivity, State, Trust
@@ -201,7 +202,10 @@ class MemoryVerbs(ABC):
         state: State | str | None = State.ACTIVE,
         kind: Kind | str | None = None,
     ) -> Iterator[Memory]:
-        """The memories in one state, or in any for None, oldest first, as of this call."""
+        """The memories in one state, or in any for None, oldest first, as of this call.
+
+        Tasks, compactions and transcripts are listed only when `kind` names them.
+        """
         page_after = partial(self.page, where=where, state=state, kind=kind, limit=_PAGE)
 
         def pages(page: Page) -> Iterator[Memory]:
@@ -228,10 +232,12 @@ class MemoryVerbs(ABC):
         if inputs.count(limit, "limit", minimum=1) > _MAX_PAGE:
             raise inputs.over_limit("limit", f"{_MAX_PAGE:,}")
 
+        kinds = RECALLED_KINDS if of_kind is None else {of_kind}
+
         def wanted(belief: Belief) -> bool:
             return (
                 in_state in (None, belief.state)
-                and of_kind in (None, belief.content.kind)
+                and belief.content.kind in kinds
                 and (matches is None or matches(belief.content.metadata))
             )
 

@@ -9,6 +9,7 @@ from typing import Any, Self, cast
 from memory_ledger import Isolation
 from memory_ledger.api.client import RemoteSession, RemoteTransaction
 
+from .tasks import AsyncTasks
 from .threads import Opening, Twin, awaitable, finish, iterable, run
 
 
@@ -53,6 +54,8 @@ class AsyncSession(_AsyncVerbs):
     ingest = awaitable(RemoteSession.ingest)
     extract = awaitable(RemoteSession.extract)
     consolidate = awaitable(RemoteSession.consolidate)
+    compact = awaitable(RemoteSession.compact)
+    expand = awaitable(RemoteSession.expand)
     candidates = awaitable(RemoteSession.candidates)
     approve = awaitable(RemoteSession.approve)
     reject = awaitable(RemoteSession.reject)
@@ -80,6 +83,10 @@ class AsyncSession(_AsyncVerbs):
     @property
     def continuation(self) -> str | None:
         return cast(str | None, self._blocking.continuation)
+
+    @property
+    def tasks(self) -> AsyncTasks:
+        return AsyncTasks(self._blocking.tasks, self._threads)
 
     def transaction(
         self, *, isolation: Isolation | str = Isolation.SNAPSHOT, shared: bool = False

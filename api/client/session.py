@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from memory_ledger import (
+    Compaction,
     Consolidation,
     Decision,
     Ingestion,
@@ -20,6 +21,7 @@ from memory_ledger import (
 )
 
 from .conversation import given
+from .tasks import RemoteTasks
 from .transaction import RemoteTransaction
 from .verbs import RemoteVerbs
 
@@ -39,6 +41,10 @@ class RemoteSession(RemoteVerbs):
     def continuation(self) -> str | None:
         """Give it to `session`, with the same id, to carry on in another process."""
         return self._conversation.continuation
+
+    @property
+    def tasks(self) -> RemoteTasks:
+        return RemoteTasks(self._conversation)
 
     def transaction(
         self, *, isolation: Isolation | str = Isolation.SNAPSHOT, shared: bool = False
@@ -102,6 +108,29 @@ class RemoteSession(RemoteVerbs):
             dry_run=dry_run, unused_days=unused_days, demote_protected=demote_protected
         )
         return self._post("consolidate", body, changes=True).read(Consolidation)
+
+    def compact(
+        self,
+        messages: Iterable[object],
+        *,
+        summary: str,
+        subjects: Iterable[str] = (),
+        readers: Iterable[str] | None = None,
+        sensitivity: Sensitivity | str = Sensitivity.INTERNAL,
+        expires_at: datetime | None = None,
+    ) -> Compaction:
+        """Keeps a run of messages, so that the result's `text` can take its place.
+
+        Nothing in them is attested, and a tool's result among them makes it all untrusted.
+        """
+        body = check_arguments(
+            messages=messages, summary=summary, subjects=subjects, sensitivity=sensitivity
+        ) | given(readers=readers, expires_at=expires_at)
+        return self._conversation.post("compact", body, changes=True, slow=True).read(Compaction)
+
+    def expand(self, id: str) -> list[dict[str, Any]]:
+        """The messages that `compact` was given, exactly. The session has then seen them."""
+        return self._post("expand", check_arguments(id=id)).read(list[dict[str, Any]])
 
     def candidates(self) -> list[Memory]:
         """What awaits review, oldest first. Each one's `reasons` say why."""

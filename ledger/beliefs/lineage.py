@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from ..model import Kind, Trust
+from .copies import CopyIndex
 from .record import Content, Remark
 from .states import REAFFIRMED, Belief, EvidenceOrder
 from .values import values
@@ -19,6 +20,8 @@ class Lineage:
     copied: Sequence[Belief] = ()
     influence: str | None = None
     """An untrusted memory that the writing agent had seen."""
+    from_outside: bool = False
+    """It holds outside content that nobody attested."""
 
 
 def inherit(
@@ -100,6 +103,18 @@ def order_of_values(
     return min([latest, *newest.values()])
 
 
+def repeats_only(text: str, these: Sequence[Belief], sources: Sequence[Belief]) -> bool:
+    """Whether the text repeats something of `these` that no other attested source holds."""
+    index: CopyIndex[Belief] = CopyIndex()
+    for belief in these:
+        index.add(belief.content.text, None, belief, original=False)
+    prints = index.prints_in(text)
+    for other in sources:
+        if other not in these and (other.content.source != "agent" or other.vouched_for):
+            prints -= index.prints_in(other.content.text)
+    return bool(prints)
+
+
 def _earliest(times: Sequence[int | None]) -> int | None:
     return min((time for time in times if time is not None), default=None)
 
@@ -117,6 +132,8 @@ def _trust(content: Content, lineage: Lineage) -> tuple[Trust, Remark]:
         limits.append((Trust.AGENT, Remark("agent_event")))
     elif _has_own_values(content, lineage.parents):
         limits.append((Trust.AGENT, Remark("value_not_in_parents")))
+    if lineage.from_outside:
+        limits.append((Trust.EXTERNAL, Remark("holds_outside_content")))
     if lineage.influence:
         limits.append((Trust.EXTERNAL, Remark("influenced", lineage.influence)))
     return min(limits, key=lambda limit: limit[0].rank)

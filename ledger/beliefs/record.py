@@ -10,6 +10,8 @@ from ..principal import Caller
 
 MEMORY_KINDS = frozenset(kind.value for kind in Kind)
 """Other kinds are the ledger's own records: decisions, notes, holds, settings and so on."""
+RECALLED_KINDS = MEMORY_KINDS - {Kind.TASK, Kind.COMPACTION, Kind.TRANSCRIPT}
+"""Those that a search, a context or the gate may use."""
 
 
 class Author(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -80,7 +82,7 @@ class Content(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     remarks: tuple[Remark, ...] = ()
     import_digest: str = ""
     data: dict[str, Any] = {}
-    """The body of one of the ledger's own records."""
+    """The body of one of the ledger's own records, or a memory's place in a task or compaction."""
 
     @property
     def people(self) -> set[str]:

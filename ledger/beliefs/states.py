@@ -40,6 +40,10 @@ REAFFIRMED = "reaffirmed"
 DEMOTED, REPINNED = "demoted", "repinned"
 """It stops, or starts, being a standing fact. The reason BY_HOST protects it from demotion."""
 BY_HOST = "pinned_by_host"
+ABANDONED = "abandoned"
+"""Its task went back to before it. Also the reason of the revocations that follow from that."""
+RETRACTED = "retracted"
+"""It had been revoked as abandoned, and has since been found wrong as well."""
 REBUILD, RENEWED, DECLASSIFIED = "rebuild", "renewed", "declassified"
 
 IMMEDIATE = frozenset({State.ERASED.value, PAUSED, RESUMED})
@@ -98,6 +102,13 @@ class Belief:
     @property
     def is_retained(self) -> bool:
         return bool(self.withheld) and any(pause.reason == RETAINED for pause in self.withheld)
+
+    @property
+    def fell_with_branch(self) -> bool:
+        """It is revoked, though nobody has said that it is wrong."""
+        revocation = self.find(State.REVOKED)
+        is_abandoned = revocation is not None and revocation.reason == ABANDONED
+        return is_abandoned and self.find(RETRACTED) is None
 
     def is_current(self, moment: int) -> bool:
         """Active, and valid at this time."""

@@ -18,7 +18,7 @@ def explain(
         child, parent, edge, depth = waiting.pop()
         steps.append((child, parent, edge, depth, parent in met))
         if parent not in met:
-            found = met[parent] = reader.find(parent)
+            found = met[parent] = reader.find(parent, recalled=False)
             waiting += _edges(found, depth + 1) if found else []
     beliefs = [belief for belief in met.values() if belief]
     memories = {memory.id: memory for memory in serve(beliefs)}

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ..beliefs.record import MEMORY_KINDS, Record
+from ..beliefs.record import RECALLED_KINDS, Record
 from ..model import Sensitivity
 from ..state.chain import Chain
 from ..state.plan import Plan
@@ -34,7 +34,7 @@ class TermIndex:
 
     def add(self, record: Record) -> None:
         content, terms = record.content, []
-        if content is None or content.kind not in MEMORY_KINDS:
+        if content is None or content.kind not in RECALLED_KINDS:
             self.conditional.add(record.number)
         else:
             terms = memory_terms(content)
@@ -95,7 +95,9 @@ def shelf_of(reader: "Reader", chain: Chain, terms: list[str]) -> Shelf:
 
     def is_served(number: int) -> bool:
         belief = view.belief(chain.records[number])
-        return belief is not None and belief.is_current(view.moment) and reader.may_see(belief)
+        if belief is None or belief.content.kind not in RECALLED_KINDS:
+            return False
+        return belief.is_current(view.moment) and reader.may_see(belief)
 
     hidden = {number for number in doubtful if number < count and not is_served(number)}
     if hidden:

@@ -39,12 +39,16 @@ def _escape(match: re.Match[str]) -> str:
     return "".join(f"\\u{units[at : at + 4]}" for at in range(0, len(units), 4))
 
 
-def _quoted(value: object) -> str:
+def quoted(value: object) -> str:
     return _NOT_INERT.sub(_escape, json.dumps(value, ensure_ascii=False))
 
 
-def _name(name: str) -> str:
-    return name if _PLAIN_NAME.fullmatch(name) else _quoted(name[:_MAX_NAME_CHARACTERS])
+def inert(text: str) -> str:
+    return _HIDDEN_OR_TAG.sub(_escape, _BREAK.sub("\n  | ", text.strip()))
+
+
+def plain_name(name: str) -> str:
+    return name if _PLAIN_NAME.fullmatch(name) else quoted(name[:_MAX_NAME_CHARACTERS])
 
 
 def _day(time: int) -> str:
@@ -61,34 +65,38 @@ def memory_line(belief: Belief, speaker: str | None, outdated: Reason | None) ->
     """The source comes before the text, so that the text cannot claim another."""
     content = belief.content
     about = [
-        _name(content.source) + (f" {_name(speaker)}" if speaker else ""),
+        plain_name(content.source) + (f" {plain_name(speaker)}" if speaker else ""),
         _day(content.observed_at),
         belief.id,
     ]
-    about += [f"key {_name(content.key)}"] if content.key else []
+    about += [f"key {plain_name(content.key)}"] if content.key else []
     about += [f"until {_day(belief.until)}"] if belief.until is not None else []
     about += [_label(outdated)] if outdated else []
-    text = _HIDDEN_OR_TAG.sub(_escape, _BREAK.sub("\n  | ", content.text.strip()))
-    return f"- [{', '.join(about)}] {text}\n"
+    return f"- [{', '.join(about)}] {inert(content.text)}\n"
 
 
 def untrusted_line(belief: Belief, outdated: Reason | None) -> str:
     content = belief.content
     fields = {"source": content.source, "date": _day(content.observed_at), "id": belief.id}
     fields |= {"note": _label(outdated)} if outdated else {}
-    return _quoted(fields | {"text": content.text}) + "\n"
+    return quoted(fields | {"text": content.text}) + "\n"
 
 
 def change_line(old: Belief, current: Belief | None) -> str:
     """The old value is left out: a model that is shown it tends to use it."""
     key = old.content.key
     what = (
-        _name(key) if key else "A summary" if old.content.kind == Kind.SUMMARY else "A conclusion"
+        plain_name(key)
+        if key
+        else "A summary"
+        if old.content.kind == Kind.SUMMARY
+        else "A conclusion"
     )
     if current is not None:
         since = _day(current.content.observed_at)
         return f"- {what} has changed. It is now {current.id}, from {since}.\n"
-    cause = "it was retracted" if old.standing is State.REVOKED else "what it rested on has changed"
+    was_wrong = old.standing is State.REVOKED and not old.fell_with_branch
+    cause = "it was retracted" if was_wrong else "what it rested on has changed"
     return f"- {what} ({old.id}) is no longer known: {cause}. Ask before assuming it.\n"
 
 

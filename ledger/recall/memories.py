@@ -48,6 +48,11 @@ _MESSAGES = {
     "unused": "Nothing had used it for a long time, so it was unpinned. Stating it again pins it.",
     "stated_again": "It was stated again, which pinned it.",
     "pinned_by_host": "It was written again with pinned=True, which pinned it.",
+    "unchecked": "It sums up a part of a task, so it had to be checked before it counted.",
+    "abandoned": "It lies on, or comes from, a branch that its task went back from.",
+    "repeats_abandoned": "It repeats what only an abandoned branch holds, so it waits for review.",
+    "holds_outside_content": "Its messages include a tool's result or other outside content, "
+    "which nobody attested.",
     "replaced": "A newer version replaces it.",
 }
 

@@ -22,6 +22,8 @@ def outdated(reader: Reader, evidence: Belief) -> Reason | None:
     edges = view.edges(evidence.record) if evidence.content.kind == Kind.EVENT else []
     facts = [fact for edge in edges if edge.action == DERIVED and (fact := reader.find(edge.other))]
     for fact in facts:
+        if fact.fell_with_branch:
+            continue
         # What was rejected in review was never believed.
         is_revoked = fact.standing is State.REVOKED and fact.find(State.ACTIVE) is not None
         if is_revoked or fact.standing is State.SUPERSEDED:

@@ -56,6 +56,8 @@ def changes(sieve: Sieve) -> Iterator[tuple[Belief, Belief | None]]:
     for layer in reader.layers():
         with layer.lock:
             fallen += [layer.records[number] for number in layer.unsettled]
+    # A task's versions and abandoned attempts must not crowd out the facts.
+    fallen = [record for record in fallen if not (record.content and record.content.data)]
     fallen.sort(key=lambda record: (record.moves[-1].entry, record.number), reverse=True)
     keys = set()
     for old in reader.visible(reader.view.beliefs(fallen[:_MAX_CHANGES_CONSIDERED])):

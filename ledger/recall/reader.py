@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from .. import inputs
 from ..access.rights import is_withheld_from
-from ..beliefs.record import MEMORY_KINDS, Record
+from ..beliefs.record import MEMORY_KINDS, RECALLED_KINDS, Record
 from ..beliefs.states import APPROVED, Belief
 from ..beliefs.timeline import version_at
 from ..beliefs.trust import may_read, trust_for
@@ -57,13 +57,16 @@ class Reader:
     def visible(self, beliefs: Sequence[Belief]) -> list[Belief]:
         return [belief for belief in beliefs if self.may_see(belief)]
 
-    def find(self, id: str) -> Belief | None:
+    def find(self, id: str, *, recalled: bool = True) -> Belief | None:
+        """With `recalled`, a task's state or a compaction is not found."""
         record = self.view.record(id, self.chains)
         belief = self.view.belief(record) if record else None
-        return belief if belief and self.may_see(belief) else None
+        if belief is None or (recalled and belief.content.kind not in RECALLED_KINDS):
+            return None
+        return belief if self.may_see(belief) else None
 
     def get(self, id: str, *, any_state: bool = False) -> Belief:
-        belief = self.find(id)
+        belief = self.find(id, recalled=False)
         if belief is None or not (any_state or belief.state is State.ACTIVE):
             raise not_found()
         return belief
@@ -86,8 +89,8 @@ class Reader:
         return next((v for v in reversed(versions) if v.is_current(self.view.moment)), None)
 
     def is_current(self, belief: Belief) -> bool:
-        """Active, valid now, and not shadowed."""
-        if not belief.is_current(self.view.moment):
+        """Fit to be recalled: active, valid now, and not shadowed."""
+        if belief.content.kind not in RECALLED_KINDS or not belief.is_current(self.view.moment):
             return False
         current = belief if belief.content.key is None else self.lookup(belief.content.key)
         return current is not None and current.id == belief.id

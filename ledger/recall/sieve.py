@@ -1,6 +1,6 @@
 """Which memories one search may return. Only those take up a place in any ranking."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from ..beliefs.record import Content, Record
 from ..beliefs.states import Belief
@@ -9,6 +9,11 @@ from ..model import Trust
 from .query import Query
 from .ranking import Scored, best_first
 from .reader import Reader
+
+
+def effective_trust(belief: Belief, trusted_tools: Collection[str]) -> Trust:
+    has_fallen = belief.poisoned or has_unlisted_origin(belief, trusted_tools)
+    return Trust.EXTERNAL if has_fallen else belief.trust
 
 
 class Sieve:
@@ -50,8 +55,7 @@ class Sieve:
         return self._trust(belief) is Trust.EXTERNAL
 
     def _trust(self, belief: Belief) -> Trust:
-        has_fallen = belief.poisoned or has_unlisted_origin(belief, self._trusted_tools)
-        return Trust.EXTERNAL if has_fallen else belief.trust
+        return effective_trust(belief, self._trusted_tools)
 
     def _matches(self, content: Content) -> bool:
         query = self._query

@@ -7,7 +7,7 @@ from ..actions.progress import undermine
 from ..beliefs.cascade import descendants, staleness_reaches
 from ..beliefs.conflicts import wording
 from ..beliefs.record import Content, Record
-from ..beliefs.states import PAUSED, REBUILD, RESUMED, TAINTED, Belief, is_swept
+from ..beliefs.states import PAUSED, REBUILD, RESUMED, RETRACTED, TAINTED, Belief, is_swept
 from ..model import Kind, State
 from ..state.chain import ATTACHED, COPIED, DERIVED, POISON_CHAIN
 from ..state.plan import Plan, Shift
@@ -35,11 +35,15 @@ def _children(
     return plan.beliefs(list(found.values()))
 
 
+def children_of(plan: Plan, parents: Sequence[Belief]) -> list[Belief]:
+    return _children(plan, _CONTENT_EDGES, parents)
+
+
 def offspring_of(
     plan: Plan, roots: Sequence[Belief], reaches: Callable[[Belief], bool] = lambda belief: True
 ) -> list[Belief]:
     """All that holds their content, declared or copied."""
-    return list(descendants(roots, partial(_children, plan, _CONTENT_EDGES), reaches))
+    return list(descendants(roots, partial(children_of, plan), reaches))
 
 
 def take_over(
@@ -61,7 +65,7 @@ def take_over(
 
 
 def make_stale(plan: Plan, belief: Belief, reason: str, cause: str, at: int) -> None:
-    _end(plan, belief, State.STALE, reason, cause, at)
+    end(plan, belief, State.STALE, reason, cause, at)
     _stale_below(plan, belief, at)
 
 
@@ -69,10 +73,10 @@ def _stale_below(plan: Plan, root: Belief, at: int, successor: str = "") -> None
     children = partial(_children, plan, (DERIVED,), spare=(root.id, successor))
     for belief in descendants([root], children, staleness_reaches):
         if belief.standing is not State.SUPERSEDED:
-            _end(plan, belief, State.STALE, "premise_changed", root.id, at)
+            end(plan, belief, State.STALE, "premise_changed", root.id, at)
 
 
-def _end(plan: Plan, belief: Belief, state: State, reason: str, cause: str, at: int = 0) -> None:
+def end(plan: Plan, belief: Belief, state: State, reason: str, cause: str, at: int = 0) -> None:
     plan.move(belief.record, state, reason, cause, at)
     if belief.standing is State.ACTIVE and belief.content.key:
         plan.pending.shifts.append(Shift(belief.record, at, is_new=False, ends_old=True))
@@ -95,10 +99,14 @@ def retract(plan: Plan, belief: Belief, reason: str, *, poisoned: bool) -> None:
 def revoke(plan: Plan, root: Belief, reason: str, note: str, *, poisoned: bool) -> None:
     offspring = offspring_of(plan, [root])
     if root.standing is not State.REVOKED:
-        _end(plan, root, State.REVOKED, reason, note)
+        end(plan, root, State.REVOKED, reason, note)
+    elif root.fell_with_branch:
+        plan.mark(root.record, RETRACTED, reason, note)
     for belief in offspring:
-        if belief.standing is not State.REVOKED:
-            _end(plan, belief, State.REVOKED, "ancestor_revoked", root.id)
+        if belief.fell_with_branch:
+            plan.mark(belief.record, RETRACTED, "ancestor_revoked", root.id)
+        elif belief.standing is not State.REVOKED:
+            end(plan, belief, State.REVOKED, "ancestor_revoked", root.id)
             if belief.content.kind == Kind.SUMMARY and belief.standing is not State.SUPERSEDED:
                 plan.mark(belief.record, REBUILD, REBUILD, root.id)
     fallen = [root, *offspring]

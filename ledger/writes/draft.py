@@ -36,6 +36,10 @@ class Draft:
     signature: str | None = None
     by_rule: bool = False
     vector: bytes | None = None
+    data: dict[str, Any] = field(default_factory=dict)
+    held: str = ""
+    """The code of why it must wait for review, whatever the policy says."""
+    from_outside: bool = False
 
 
 def parse_draft(

@@ -54,7 +54,8 @@ def _candidate(writer: Writer, id: str, verb: str) -> Belief:
     return belief
 
 
-def approve(writer: Writer, id: str) -> Record:
+def approve(writer: Writer, id: str, *, vouch: bool = True) -> Record:
+    """With `vouch`, a principal that speaks for the user makes it the user's own word."""
     plan, belief = writer.plan, _candidate(writer, id, "approve")
     content = belief.content
     for parent in plan.beliefs(plan.follow(content.derived_from)):
@@ -81,7 +82,7 @@ def approve(writer: Writer, id: str) -> Record:
     if content.rule:
         refuse_cycle(writer.reader, content.rule)
     plan.move(belief.record, State.ACTIVE)
-    if may_attest(writer.principal, "user"):
+    if vouch and may_attest(writer.principal, "user"):
         plan.mark(belief.record, APPROVED, "approved_by_user", writer.user.id)
         plan.mark(belief.record, REAFFIRMED, at=plan.now)
     else:
@@ -98,7 +99,8 @@ def reject(writer: Writer, id: str) -> Record:
 
 def revoke(writer: Writer, id: str, reason: str, poisoned: bool) -> Record:
     plan, belief = writer.plan, _target(writer, id, "revoke", agents_may=not poisoned)
-    if belief.standing is State.REVOKED and (belief.poisoned or not poisoned):
+    is_retracted = belief.standing is State.REVOKED and not belief.fell_with_branch
+    if is_retracted and (belief.poisoned or not poisoned):
         return belief.record
     consequences.retract(plan, belief, reason, poisoned=poisoned)
     return belief.record

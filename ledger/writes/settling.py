@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from ..beliefs import conflicts
 from ..beliefs.cascade import state_under
 from ..beliefs.conflicts import Claim, Outcome
-from ..beliefs.record import Content, Record
+from ..beliefs.lineage import repeats_only
+from ..beliefs.record import RECALLED_KINDS, Content, Record
 from ..beliefs.states import (
     APPROVED,
     BY_HOST,
@@ -99,7 +100,9 @@ def settle(writer: Writer, staged: Staged) -> Record:
 def _default_expiry(writer: Writer, staged: Staged) -> int | None:
     """None if the writer chose one, or it inherits an earlier one."""
     content = staged.content
-    expiry = writer.rulebook.settings.default_expiry(content.kind, writer.plan.now)
+    # Compacting messages must not keep them for longer than recording them would.
+    kind = Kind.EVENT if content.kind == Kind.TRANSCRIPT else content.kind
+    expiry = writer.rulebook.settings.default_expiry(kind, writer.plan.now)
     if expiry is None or staged.draft.expires_at is not None:
         return None
     return None if content.expires_at is not None and content.expires_at <= expiry else expiry
@@ -175,9 +178,17 @@ def _obstacle(
     for state in _WORST_FIRST:
         if state in under:
             return Outcome(state, "parent_not_active", under[state])
+    content = staged.content
+    given_up = [each for each in copied if each.state is State.REVOKED and each.fell_with_branch]
     for source in copied:
-        if source.state in (State.REVOKED, State.RESTRICTED):
+        if source.state in (State.REVOKED, State.RESTRICTED) and source not in given_up:
             return Outcome(State.CANDIDATE, "repeats_withdrawn", source.id)
+    # A task may speak of what it gave up, and a tool may find it again.
+    is_belief = content.kind in RECALLED_KINDS and content.source == "agent" and not content.data
+    if given_up and is_belief and repeats_only(content.text, given_up, copied):
+        return Outcome(State.CANDIDATE, "repeats_abandoned", given_up[0].id)
+    if staged.draft.held:
+        return Outcome(State.CANDIDATE, staged.draft.held)
     return None if staged.objections is None else Outcome(State.CANDIDATE)
 
 
@@ -192,7 +203,7 @@ def _twin(
 ) -> Belief | None:
     """With `may_pin`, a pinned write can be answered by pinning its twin in the same scope."""
     content, draft = staged.content, staged.draft
-    if content.kind == Kind.EVENT:
+    if content.kind == Kind.EVENT or content.kind not in RECALLED_KINDS or content.data:
         return None
     if (expiry := _default_expiry(writer, staged)) is not None:
         # Or no repeat would ever be covered. Past half its life, only fresh evidence renews it.
@@ -213,6 +224,8 @@ def _twin(
         is_peer = other.record.chain == staged.chain and other.content.kind == content.kind
         if (
             other.state is state
+            and other.content.kind in RECALLED_KINDS
+            and not other.content.data
             and (other.pinned or not content.pinned or (may_pin and is_peer))
             and (echo or other.content.kind == content.kind)
             and (poison or not other.poisoned)
@@ -228,6 +241,9 @@ def _contest(
     writer: Writer, staged: Staged, claim: Claim, versions: Sequence[Belief], poison: str | None
 ) -> Outcome:
     content = staged.content
+    if content.kind == Kind.TASK:
+        # Its writer named the version that it follows. A less trusted one is labelled, not held.
+        return Outcome(State.ACTIVE, replaces=versions)
     rivals = conflicts.overlapping([version for version in versions if version.stands], content)
     shadowed = conflicts.overlapping(wider_versions(writer, content), content)
     contested = rivals + [other for other in shadowed if content.trust < other.trust]

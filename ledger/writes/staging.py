@@ -54,7 +54,7 @@ def stage_from(writer: Writer, draft: Draft, parents: Sequence[Belief]) -> Stage
         )
     key = writer.plan.keyring.new_key()
     content = own_content(writer, draft, key)
-    lineage = _lineage(content, parents, exposure)
+    lineage = replace(_lineage(content, parents, exposure), from_outside=draft.from_outside)
     content = inherit(
         content,
         lineage,
@@ -175,6 +175,7 @@ def own_content(writer: Writer, draft: Draft, key: Key) -> Content:
         replaces=draft.replaces,
         rule=draft.rule,
         import_digest=draft.import_digest,
+        data=draft.data,
     )
 
 

@@ -12,8 +12,10 @@ import pytest
 import memory_ledger as ml
 from memory_ledger.api.aio.audit import AsyncAudit
 from memory_ledger.api.aio.evidence import AsyncEvidence
+from memory_ledger.api.aio.tasks import AsyncTasks
 from memory_ledger.api.client.audit import RemoteAudit
 from memory_ledger.api.client.evidence import RemoteEvidence
+from memory_ledger.api.client.tasks import RemoteTasks
 
 EMBEDDED_ONLY = {"open", "accept_restore", "authenticate", "tidy"}
 TWINS = [
@@ -22,11 +24,13 @@ TWINS = [
     (ml.Transaction, ml.RemoteTransaction),
     (ml.Audit, RemoteAudit),
     (ml.Evidence, RemoteEvidence),
+    (ml.Tasks, RemoteTasks),
     (ml.Ledger, ml.AsyncLedger),
     (ml.Session, ml.AsyncSession),
     (ml.Transaction, ml.AsyncTransaction),
     (ml.Audit, AsyncAudit),
     (ml.Evidence, AsyncEvidence),
+    (ml.Tasks, AsyncTasks),
 ]
 
 
@@ -74,6 +78,7 @@ def test_client_loads_no_database_or_policy_engine(service, api_key):
 
 GOOD = {"text": "Tea", "source": "user", "query": "tea", "arguments": {}, "evidence": "Done"}
 GOOD |= {"subjects": ["bob"], "kind": "access", "due_at": datetime(2099, 1, 1, tzinfo=UTC)}
+GOOD |= {"version": 1, "passed": True}
 BAD = [None, object(), b"x", -1, 1.5, float("nan"), "", "\ud83d", ["\ud83d"], {1: 2}]
 
 
@@ -99,6 +104,7 @@ def test_bad_argument_of_any_verb_has_the_librarys_outcome(
         for pair in (
             (ledger, remote),
             (ledger.session("alice"), remote.session("alice")),
+            (ledger.session("alice").tasks, remote.session("alice").tasks),
             (ledger.audit, remote.audit),
             (ledger.evidence, remote.evidence),
         ):

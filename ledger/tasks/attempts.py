@@ -1,0 +1,166 @@
+"""A task's tree of attempts. Actions and observations are events, and summaries are summaries."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from ..actions.gate import own_decision
+from ..beliefs.record import Record
+from ..beliefs.states import ABANDONED
+from ..errors import ConflictError, DeniedError, InvalidInputError, NotFoundError
+from ..model import Kind, Memory, State
+from ..state.chain import ATTACHED
+from ..writes import review
+from ..writes.abandoning import abandon
+from ..writes.settling import write
+from ..writes.writer import Writer
+from .filing import NODE, Dossier, Node, Place, open_dossier
+from .progress import Progress
+from .results import Attempt, AttemptKind, StepStatus
+
+_KINDS = {
+    AttemptKind.ACTION: Kind.EVENT,
+    AttemptKind.OBSERVATION: Kind.EVENT,
+    AttemptKind.SUMMARY: Kind.SUMMARY,
+    # Its reason tells of what was abandoned, which must stay out of recall.
+    AttemptKind.BRANCH: Kind.TASK,
+}
+
+
+def to_attempt(node: Node, memory: Memory) -> Attempt:
+    return Attempt(
+        id=memory.id,
+        kind=node.place.kind,
+        parent=node.place.parent,
+        memory=memory,
+        decision=node.place.decision,
+        abandoned=node.is_abandoned,
+    )
+
+
+def live_nodes(dossier: Dossier) -> list[Node]:
+    return [node for node in dossier.nodes if not node.is_abandoned]
+
+
+def uncovered(nodes: Sequence[Node], *states: State) -> list[Node]:
+    """The active actions and observations that no summary in one of these states stands for."""
+    summaries = [node.belief.content for node in nodes if node.is_summary(*states)]
+    covered = {id for summary in summaries for id in summary.derived_from}
+    return [
+        node
+        for node in nodes
+        if node.belief.content.kind == Kind.EVENT
+        and node.belief.state is State.ACTIVE
+        and node.belief.id not in covered
+    ]
+
+
+def act(writer: Writer, id: str, text: str, decision_id: str | None, step: int | None) -> Record:
+    dossier = open_dossier(writer.reader, id)
+    claimed = None if decision_id is None else _claim(writer, dossier, decision_id, step)
+    place = _next_place(dossier, AttemptKind.ACTION, decision=claimed, step=step)
+    return _add(writer, dossier, place, text)
+
+
+def observe(writer: Writer, id: str, text: str, source: str) -> Record:
+    dossier = open_dossier(writer.reader, id)
+    return _add(writer, dossier, _next_place(dossier, AttemptKind.OBSERVATION), text, source)
+
+
+def summarize(writer: Writer, id: str, text: str) -> Record:
+    dossier = open_dossier(writer.reader, id)
+    nodes = uncovered(live_nodes(dossier), State.ACTIVE, State.CANDIDATE)
+    parents = tuple(node.belief.id for node in nodes if writer.reader.may_see(node.belief))
+    if not parents:
+        raise ConflictError(
+            "Every action and observation on this branch has a summary already. To write "
+            "another, have the last one fail its check.",
+            code="nothing_to_summarize",
+        )
+    place = _next_place(dossier, AttemptKind.SUMMARY)
+    return _add(writer, dossier, place, text, derived_from=parents, held="unchecked")
+
+
+def check(writer: Writer, id: str, passed: bool) -> Record:
+    belief = writer.reader.get(id, any_state=True)
+    if NODE not in belief.content.data or belief.content.kind != Kind.SUMMARY:
+        raise NotFoundError("That is not the id of a summary that `tasks.summarize` gave.")
+    # A check says that it is true to what it summarises, which makes that no more trusted.
+    return review.approve(writer, id, vouch=False) if passed else review.reject(writer, id)
+
+
+def go_back(writer: Writer, id: str, boundary: str | None, reason: str) -> Record:
+    dossier = open_dossier(writer.reader, id)
+    live = live_nodes(dossier)
+    places = {dossier.id: 0} | {
+        node.belief.id: place for place, node in enumerate(live, 1) if node.is_summary(State.ACTIVE)
+    }
+    boundary = boundary or list(places)[-1]
+    if boundary not in places:
+        raise InvalidInputError(
+            "boundary must be a checked summary on the live branch, or the task's own id.",
+            code="not_a_boundary",
+        )
+    left = live[places[boundary] :]
+    if not all(writer.reader.may_see(n.belief) or n.belief.state is State.EXPIRED for n in left):
+        raise DeniedError(
+            "That branch holds attempts that this principal may not read. Go back as one that may.",
+            code="role_required",
+        )
+    parent = None if boundary == dossier.id else boundary
+    branch = _add(
+        writer, dossier, Place(task=dossier.id, kind=AttemptKind.BRANCH, parent=parent), reason
+    )
+    # Why earlier branches were given up is still worth knowing.
+    left = [node for node in left if node.place.kind is not AttemptKind.BRANCH]
+    for node in left:
+        writer.plan.mark(node.belief.record, ABANDONED, other=branch.id)
+    # What really happened stays in recall: an action that was begun, and its receipt.
+    begun = [asked for asked in Progress(writer.reader, dossier).requests if asked.status]
+    real = {asked.first.id for asked in begun}
+    receipts = {move.other for asked in begun for move in asked.last.moves}
+    tried = [n.belief for n in left if n.place.decision not in real and n.belief.id not in receipts]
+    abandon(writer.plan, tried, branch.id)
+    return branch
+
+
+def _claim(writer: Writer, dossier: Dossier, decision_id: str, number: int | None) -> str:
+    progress, steps = Progress(writer.reader, dossier), dossier.version.steps
+    asked = progress.request_of(own_decision(writer, decision_id).belief.record)
+    step_held = progress.fixed.get(asked.first.id, number)
+    if progress.owner(asked) not in (None, dossier.id) or number not in (None, step_held):
+        raise DeniedError(
+            "That decision belongs to another step or task. Each step needs one of its own.",
+            code="decision_taken",
+        )
+    if number is None:
+        return asked.first.id
+    if number > len(steps):
+        raise InvalidInputError(f"There is no step {number}: the task has {len(steps)}.")
+    if not asked.fits(steps[number - 1]):
+        raise DeniedError(
+            f"Step {number} needs a decision for its own action and arguments, asked for after "
+            "the step was planned, and not denied. Call authorize for it.",
+            code="decision_mismatch",
+        )
+    status, finisher = progress.status(number)
+    if status is StepStatus.DONE and finisher != asked.last.id:
+        raise ConflictError(f"Another decision has finished step {number}.", code="step_done")
+    return asked.first.id
+
+
+def _next_place(dossier: Dossier, kind: AttemptKind, **fields: Any) -> Place:
+    parent = dossier.nodes[-1].belief.id if dossier.nodes else None
+    return Place(task=dossier.id, kind=kind, parent=parent, **fields)
+
+
+def _add(
+    writer: Writer, dossier: Dossier, place: Place, text: str, source: str = "agent", **fields: Any
+) -> Record:
+    data = {NODE: msgspec.to_builtins(place)}
+    draft = dossier.draft(_KINDS[place.kind], text, source=source, data=data, **fields)
+    record = write(writer, draft)
+    # Erasing the task takes its tree, but an update makes no node stale.
+    writer.plan.link(dossier.belief.record, ATTACHED, record)
+    return record

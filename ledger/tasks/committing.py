@@ -1,0 +1,36 @@
+"""Commits one record of a task or a compaction, and reports it as its own kind of value."""
+
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+from ..access.rights import Right
+from ..beliefs.record import Record
+from ..beliefs.states import Belief
+from ..model import Memory
+from ..presence import Presence
+from ..writes.writer import Writer
+
+_Value = TypeVar("_Value")
+
+
+def commit_record(
+    presence: Presence,
+    change: Callable[[Writer], Record],
+    show: Callable[[Writer, Belief, Memory], _Value],
+    operation: str = "write",
+    right: Right = Right.WRITE,
+) -> _Value:
+    # The memory goes along with the value, since a retried request is noted by its id.
+    def report(writer: Writer, memory: Memory) -> list[object]:
+        [belief] = writer.plan.beliefs(writer.plan.follow([memory.id]))
+        return [memory, show(writer, belief, memory)]
+
+    def decide(writer: Writer) -> Callable[[], list[object]]:
+        record = change(writer)
+        return lambda: report(writer, writer.serve([record])[0])
+
+    def recall(writer: Writer, ids: list[str]) -> list[object]:
+        return report(writer, writer.serve_again(ids)[0])
+
+    result = presence.commit(operation, right, decide, recall, anchored=operation != "write")
+    return cast(_Value, result[1])

@@ -1,0 +1,62 @@
+"""Checks the form of what callers say about a task. The client uses it too."""
+
+from collections.abc import Callable, Iterable, Mapping
+from itertools import islice
+from typing import Any, TypeVar
+
+from .. import inputs
+from ..errors import InvalidInputError
+
+MAX_ITEMS = 200
+_STEP_FIELDS = {"text", "action", "arguments"}
+
+_Item = TypeVar("_Item")
+
+
+def line(value: object, name: str) -> str:
+    return inputs.text(value, name, inputs.MAX_QUERY_BYTES)
+
+
+def line_or_blank(value: object, name: str) -> str:
+    return "" if isinstance(value, str) and not value.strip() else line(value, name)
+
+
+def lines(values: object, name: str) -> tuple[str, ...]:
+    return _items(values, name, line)
+
+
+def ordinal(value: object, name: str) -> int:
+    return inputs.count(value, name, minimum=1)
+
+
+def ordinals(values: object, name: str) -> tuple[int, ...]:
+    return _items(values, name, ordinal)
+
+
+def steps(values: object, name: str) -> tuple[dict[str, Any], ...]:
+    return _items(values, name, _step)
+
+
+def _step(value: object, name: str) -> dict[str, Any]:
+    fields = {"text": value} if isinstance(value, str) else value
+    if not isinstance(fields, Mapping) or not fields.keys() <= _STEP_FIELDS:
+        raise InvalidInputError(
+            f'{name} must be a text, or {{"text": ..., "action": ..., "arguments": ...}}.'
+        )
+    step: dict[str, Any] = {
+        "text": line(fields.get("text"), f"{name}.text"),
+        "action": inputs.optional_identifier(fields.get("action"), f"{name}.action"),
+        "arguments": inputs.json_object(fields.get("arguments"), f"{name}.arguments"),
+    }
+    if step["arguments"] and step["action"] is None:
+        raise InvalidInputError(f"{name} has arguments but no action. Name its action.")
+    return step
+
+
+def _items(values: object, name: str, check: Callable[[object, str], _Item]) -> tuple[_Item, ...]:
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        raise InvalidInputError(f"{name} must be a list, not {type(values).__name__}.")
+    given = list(islice(values, MAX_ITEMS + 1))
+    if len(given) > MAX_ITEMS:
+        raise inputs.over_limit(name, f"{MAX_ITEMS} items")
+    return tuple(check(each, f"{name}[{index}]") for index, each in enumerate(given))
