@@ -73,8 +73,10 @@ start() {
 
     echo "$password" >"$services/password"
     [ "$(id -u)" != 0 ] || chown -R nobody "$services"
+    # The password is random, so it needs no stretching; the data is thrown away, so no flushing.
     as_owner "$prefix/bin/initdb" -D "$services/data" --no-sync --encoding=UTF8 --locale=C \
-        --username=postgres --auth=scram-sha-256 --pwfile="$services/password" >/dev/null
+        --username=postgres --auth=scram-sha-256 --pwfile="$services/password" \
+        --set scram_iterations=1 --set fsync=off --set full_page_writes=off >/dev/null
     as_owner "$prefix/bin/pg_ctl" start --silent --wait -D "$services/data" -l "$services/log" \
         -o "-p $port -h 127.0.0.1 -k '' -N 300" </dev/null || { cat "$services/log" >&2; exit 1; }
     for _ in $(seq 50); do opa_answers && break; sleep 0.2; done

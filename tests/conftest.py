@@ -2,10 +2,15 @@ from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from hypothesis.internal.conjecture import providers
 
 from memory_ledger import Ledger
 from memory_ledger.audit.buffer import ReadBuffer
+from tests import shortcuts
+from tests.shortcuts import kept_connections, pools, recorded_schemas, replayed_schema
 from tests.store import cluster
+
+__all__ = ["kept_connections", "pools", "recorded_schemas", "replayed_schema"]
 
 BACKENDS = ("sqlite", "postgres", "client")
 
@@ -39,6 +44,18 @@ def read_timer():
         yield start
 
 
+def pytest_configure():
+    shortcuts.prepare_process()
+    shortcuts.settle_heap()
+    # Hypothesis would also draw the literals of whichever modules are loaded. A seeded test would
+    # then vary with the order of the tests, and with any edit to the source.
+    providers._get_local_constants = lambda: providers._local_constants
+
+
+def pytest_collection_finish():
+    shortcuts.settle_heap()
+
+
 def pytest_generate_tests(metafunc):
     """The contract suite runs on every back end, and the other tests on SQLite."""
     if "backend" in metafunc.fixturenames and metafunc.definition.path.parent.name == "contract":
@@ -56,12 +73,18 @@ def postgres_databases():
         yield data, keys
 
 
+@pytest.fixture(scope="session")
+def owners(postgres_databases):
+    with ExitStack() as stack:
+        yield [stack.enter_context(cluster.connect(url)) for url in postgres_databases]
+
+
 @pytest.fixture
-def postgres(postgres_databases):
+def postgres(postgres_databases, owners, kept_connections):
     """The arguments of `Ledger.open` for two databases that hold no ledger."""
     data, keys = postgres_databases
-    cluster.empty(data)
-    cluster.empty(keys)
+    for connection in owners:
+        cluster.empty(connection)
     return {"target": data, "keys": keys, "root_key": cluster.ROOT_KEY}
 
 

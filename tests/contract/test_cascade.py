@@ -4,6 +4,7 @@ from datetime import timedelta
 import pytest
 
 from memory_ledger import ConflictError, InvalidInputError
+from tests.sizes import sized
 
 from .reads import state, texts
 
@@ -111,8 +112,11 @@ def test_summary_of_something_revoked_is_rebuilt_from_what_survives(alice, city)
     assert alice.stale() == []
 
 
-def test_chain_deeper_than_the_recursion_limit_cascades(alice, city):
+def test_chain_deeper_than_the_recursion_limit_cascades(alice, city, backend):
     depth, last = sys.getrecursionlimit() + 100, city
+    if backend == "client":
+        # A request for each step. The server's walk is the one that the other back ends test.
+        depth = sized(small=120, full=depth)
     with alice.transaction() as tx:
         for n in range(depth):
             last = tx.remember(f"Step {n}", derived_from=[last.id])

@@ -1,6 +1,7 @@
 import pytest
 
 from memory_ledger import ConflictError, InvalidInputError, NotFoundError
+from tests.sizes import sized
 
 from .reads import EVERY_PATH, paths_serving, texts
 
@@ -147,12 +148,14 @@ def test_shared_memory_outlives_its_writer_without_their_name(ledger, open_ledge
     assert ledger.verify().ok
 
 
-def test_lineage_deeper_than_the_stack_is_erased(ledger, alice):
+def test_lineage_deeper_than_the_stack_is_erased(ledger, alice, backend):
+    # A request for each step. The server's walk is the one that the other back ends test.
+    depth = sized(small=120, full=1100) if backend == "client" else 1100
     with alice.transaction() as tx:
         root = last = tx.record("Root", source="user")
-        for _ in range(1100):
+        for _ in range(depth):
             last = tx.remember(f"After {last.id}", derived_from=[last.id])
-    assert ledger.erase(memory=root.id).erased == 1101
+    assert ledger.erase(memory=root.id).erased == depth + 1
 
 
 def test_erasing_a_correction_takes_what_it_corrected_though_it_has_no_key(ledger, alice):

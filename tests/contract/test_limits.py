@@ -1,12 +1,12 @@
 """Limits and refusals. No error may repeat memory text or a user id."""
 
 import logging
-import os
 from datetime import datetime, timedelta
 
 import pytest
 
 from memory_ledger import InvalidInputError, LedgerError, Principal
+from tests.sizes import FULL
 
 MARK = "zq7marker"
 NAIVE = datetime.fromisoformat("2025-01-01")
@@ -110,13 +110,17 @@ def test_values_at_the_limits_round_trip(ledger, open_ledger, text, metadata):
     assert session.search(sized(16_384)) == []
 
 
-def test_transaction_takes_10000_writes_and_a_memory_1000_parents(alice, backend):
-    if backend == "client" and not os.environ.get("MEMORY_LEDGER_TEST_FULL"):
+def test_transaction_takes_10000_writes_and_a_memory_1000_parents(alice, backend, monkeypatch):
+    if backend == "client" and not FULL:
         pytest.skip("10,000 requests take minutes; `make test-full` runs this")
+    limit = 10_000
+    if backend == "postgres" and not FULL:
+        limit = 1001
+        monkeypatch.setattr("memory_ledger.inputs.MAX_WRITES", limit)
     tx = alice.transaction()
-    ids = [tx.record("tick", source="user").id for _ in range(9_999)]
+    ids = [tx.record("tick", source="user").id for _ in range(limit - 1)]
     assert len(tx.remember("Summary", derived_from=ids[:1000]).derived_from) == 1000
-    assert_refused(lambda: tx.remember(MARK), "10,000")
+    assert_refused(lambda: tx.remember(MARK), f"{limit:,}")
     tx.abort()
 
 

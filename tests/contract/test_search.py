@@ -1,6 +1,7 @@
 import pytest
 
 from memory_ledger import InvalidInputError, Principal
+from tests.sizes import sized
 
 from .reads import found, texts
 
@@ -33,10 +34,10 @@ def test_nearer_memories_of_others_neither_crowd_out_nor_change_scores(ledger, a
     before = mine.search("coffee")
     for session, sensitivity in ((bob, "internal"), (alice, "secret")):
         with session.transaction() as tx:
-            for _ in range(200):
+            for _ in range(sized(small=60, full=200)):
                 tx.record("coffee", source="user", sensitivity=sensitivity)
     assert len(before) == 10
-    assert all(mine.search("coffee") == before for _ in range(50))
+    assert all(mine.search("coffee") == before for _ in range(sized(small=5, full=50)))
 
 
 def test_where_compares_by_json_type_before_the_limit(alice):

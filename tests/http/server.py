@@ -1,5 +1,6 @@
 """Runs a real server process for a test."""
 
+import gc
 import os
 import pickle
 import subprocess
@@ -78,10 +79,14 @@ def _await_workers(process, log, workers):
 
 
 def main():
+    gc.disable()
     from memory_ledger.api.http import serve
     from memory_ledger.audit.buffer import ReadBuffer
 
     # As the `read_timer` fixture does in the test's own process.
     ReadBuffer._start_timer = lambda self: None
+    # Imports leave little garbage, and looking for it slows the start.
+    gc.freeze()
+    gc.enable()
     config, workers, clock = pickle.load(sys.stdin.buffer)
     serve(config, port=0, workers=workers, clock=clock, on_listening=partial(print, flush=True))

@@ -99,7 +99,8 @@ def damaged_log(patch):
 def test_the_machine_finds_a_broken_rule(fault, rule, monkeypatch):
     fault(monkeypatch.setattr)
     with pytest.raises(AssertionError, match=f"^({rule}): "):
-        run(2000, shrink=False)
+        # Seed 0 takes hundreds of traces to meet the rarest of these faults.
+        run(2000, random_seed=sized(small=3, full=0), shrink=False)
 
 
 @pytest.mark.parametrize("fault", [no_stale_cascade, no_revoke_cascade])

@@ -9,6 +9,7 @@ import pytest
 
 from memory_ledger.policy import ServerAddress, WasmEngine, shipped_bundle
 from memory_ledger.policy.engine import ENTRY_POINTS, VERDICTS, Ruling
+from tests.sizes import sized
 
 TRUST = ["external", "agent", "tool", "user", "system"]
 SOURCES = ["user", "agent", "system", "tool:crm", "tool:bänk", "external:ads.example"]
@@ -148,9 +149,9 @@ def test_wasm_and_the_server_agree(server, name, generate, codes):
     from memory_ledger.policy.transport import Client
 
     rng, wasm = random.Random(name), WasmEngine(shipped_bundle())
-    verdicts, seen = Counter(), set()
+    verdicts, seen, count = Counter(), set(), sized(small=300, full=1000)
     with Client(ServerAddress(server.url, None, None, None, 30)) as client:
-        for _ in range(1000):
+        for _ in range(count):
             question = generate(rng)
             if rng.random() < 0.1:
                 damage(rng, question)
@@ -160,5 +161,5 @@ def test_wasm_and_the_server_agree(server, name, generate, codes):
             assert msgspec.convert(answer, Ruling) == ruling, question
             verdicts[ruling.verdict] += 1
             seen.update(reason["code"] for reason in ruling.reasons)
-    assert all(verdicts[verdict] >= 150 for verdict in VERDICTS[name]), verdicts
+    assert all(verdicts[verdict] >= 0.15 * count for verdict in VERDICTS[name]), verdicts
     assert len(seen) == codes, sorted(seen)

@@ -52,14 +52,13 @@ def new_database(server=None):
         sql(server, f"DROP DATABASE {name} WITH (FORCE)")
 
 
-def empty(url):
+def empty(connection):
     """Deletes every ledger but keeps the tables, which is far quicker than a new database."""
-    with connect(url) as connection:
-        tables = connection.execute(
-            "SELECT tablename FROM pg_tables "
-            "WHERE schemaname = 'public' AND tablename NOT IN ('data_version', 'keys_version')"
-        ).fetchall()
-        connection.execute(";".join(f'DELETE FROM "{name}"' for (name,) in tables))
+    tables = connection.execute(
+        "SELECT tablename FROM pg_tables "
+        "WHERE schemaname = 'public' AND tablename NOT IN ('data_version', 'keys_version')"
+    ).fetchall()
+    connection.execute(";".join(f'DELETE FROM "{name}"' for (name,) in tables), prepare=False)
 
 
 def program(name):
