@@ -36,7 +36,7 @@ def test_schemathesis_finds_no_server_error_and_no_untrue_schema(tmp_path, monke
             *("--generation-database", "none", "--suppress-health-check", "all"),
         ]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout[-6000:] + done.stderr
+        assert done.returncode == 0, done.stdout[:8000] + done.stderr
         answers = [line for line in service.log() if line.get("status", 401) != 401]
         assert {line["route"] for line in answers} >= {each.path for each in OPERATIONS}
         assert max(line["status"] for line in answers) < 500

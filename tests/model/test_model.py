@@ -97,10 +97,11 @@ def damaged_log(patch):
     ],
 )
 def test_the_machine_finds_a_broken_rule(fault, rule, monkeypatch):
+    # Seed 0 takes hundreds of traces to meet the rarest of these faults.
+    seed = sized(small=3, full=0) if fault is no_check_at_use else 0
     fault(monkeypatch.setattr)
     with pytest.raises(AssertionError, match=f"^({rule}): "):
-        # Seed 0 takes hundreds of traces to meet the rarest of these faults.
-        run(2000, random_seed=sized(small=3, full=0), shrink=False)
+        run(2000, random_seed=seed, shrink=False)
 
 
 @pytest.mark.parametrize("fault", [no_stale_cascade, no_revoke_cascade])
