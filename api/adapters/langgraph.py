@@ -1,0 +1,362 @@
+"""A LangGraph store whose items are ledger memories."""
+
+import asyncio
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal
+
+from memory_ledger import (
+    DeniedError,
+    InvalidInputError,
+    Memory,
+    NotFoundError,
+    Principal,
+    check_arguments,
+    needs_extra,
+)
+
+from . import langgraph_items as items
+from . import langgraph_writes as writes
+from .langgraph_items import Stored
+from .langgraph_matching import begins_with, parse_filter
+from .langgraph_owners import (
+    DEFAULT_LAYOUTS,
+    STORE_USER,
+    AnySession,
+    Layouts,
+    Namespace,
+    as_user,
+    enlist,
+    listed,
+)
+
+with needs_extra("langgraph"):
+    from langgraph.store.base import (
+        BaseStore,
+        GetOp,
+        IndexConfig,
+        Item,
+        ListNamespacesOp,
+        Op,
+        PutOp,
+        Result,
+        SearchItem,
+        SearchOp,
+        TTLConfig,
+        validate_op_namespace,
+    )
+
+if TYPE_CHECKING:
+    from memory_ledger import Ledger, RemoteLedger
+
+__all__ = ["LedgerStore"]
+
+_READER = "langgraph-reader"
+"""The id of the sessions that only read. A server keeps a note of what each id has seen."""
+_RANKED = 100
+"""A query ranks this many of a person's items, or all if a filter or the page may need more."""
+_MAX_TTL_MINUTES = 1e9
+
+
+class LedgerStore(BaseStore):
+    """Give it to `compile(store=...)`. It keeps no state, so threads and workers may share items.
+
+    `layouts` say whose each namespace is: "{user}" marks the label that names the person, and the
+    items of a layout without it are nobody's. `index` takes `fields`; the ledger has the embedder.
+    `trust="external"` stores every value as untrusted. `session`, or a function that gives the
+    present one, ties the store to a conversation: it then serves that user alone, what it returns
+    counts as seen there, and what it stores inherits that session's taint.
+    Without the `directory` of people who have items, a search or a listing must name its user.
+    """
+
+    supports_ttl = True
+
+    def __init__(
+        self,
+        ledger: "Ledger | RemoteLedger",
+        *,
+        layouts: Iterable[Sequence[str]] = DEFAULT_LAYOUTS,
+        index: IndexConfig | None = None,
+        ttl: TTLConfig | None = None,
+        trust: Literal["agent", "external"] = "agent",
+        session: "AnySession | Callable[[], AnySession] | None" = None,
+        agent: str = "langgraph",
+        principal: Principal | None = None,
+        directory: bool = True,
+        clock: Callable[[], datetime] | None = None,
+    ) -> None:
+        if not _has_blocking(ledger, "erase"):
+            raise InvalidInputError(
+                "ledger must come from Ledger.open or connect, for an async graph too."
+            )
+        if trust not in ("agent", "external"):
+            raise InvalidInputError(
+                'trust must be "agent" or "external". Only the host can attest a better source, '
+                "through a session of its own."
+            )
+        _check_configuration(index or {}, ttl or {})
+        self.ttl_config = ttl
+        self._open = partial(ledger.session, agent=agent, principal=principal)
+        self._layouts = Layouts(layouts)
+        self._fields = _parse_fields((index or {}).get("fields") or None, items.WHOLE)
+        self._is_untrusted = trust == "external"
+        self._session = session
+        self._has_directory = directory
+        self._clock = clock or partial(datetime.now, UTC)
+
+    def batch(self, ops: Iterable[Op]) -> list[Result]:
+        """Reads see the store as it was before the batch, and of several writes to one key the
+        last counts. Nothing is written if any is malformed; then each is its own commit."""
+        ops, tied = list(ops), self._tied()
+        changes: dict[tuple[str, str], writes.Put | None] = {}
+        for position, op in enumerate(ops):
+            if not isinstance(op, GetOp | SearchOp | PutOp | ListNamespacesOp):
+                raise InvalidInputError(f"A batch cannot hold a {type(op).__name__}.")
+            validate_op_namespace(op)
+            if isinstance(op, PutOp):
+                key = items.memory_key(items.path_of(op.namespace), op.key)
+                changes[self._owner(op.namespace, tied), key] = self._parse_put(op, position)
+        results = [self._read(op, tied) for op in ops]
+        # Deletes go first: in a tied session, one would take a copy that the batch had just put.
+        for (user, key), new in changes.items():
+            if new is None:
+                writes.delete(self._reader(user), tied or self._open(user), key)
+        for (user, _), new in changes.items():
+            if new is not None:
+                writer, listing = partial(self._writer, user, tied), partial(self._enlist, user)
+                writes.put(self._reader(user), writer, new, self._clock, listing)
+        return results
+
+    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        return await asyncio.to_thread(self.batch, list(ops))
+
+    def memory(self, namespace: Namespace, key: str) -> Memory | None:
+        """The memory that holds an item: its trust, and its id for `explain` or `revoke`."""
+        op = GetOp(namespace, key)
+        validate_op_namespace(op)
+        found = self._find(op, self._tied())
+        return found.memory if found else None
+
+    def _read(self, op: Op, tied: "AnySession | None") -> Result:
+        if isinstance(op, GetOp):
+            found = self._find(op, tied)
+            if found and op.refresh_ttl:
+                self._refresh(found)
+            return Item(**_parts(found)) if found else None
+        if isinstance(op, SearchOp):
+            return self._search(op, tied)
+        return self._list(op, tied) if isinstance(op, ListNamespacesOp) else None
+
+    def _find(self, op: GetOp, tied: "AnySession | None") -> Stored | None:
+        reader = self._reader(self._owner(op.namespace, tied))
+        key = items.memory_key(items.path_of(op.namespace), op.key)
+        found = items.as_stored(reader.lookup(key))
+        return found if found and _show(tied, found) else None
+
+    def _search(self, op: SearchOp, tied: "AnySession | None") -> list[SearchItem]:
+        matches, page = parse_filter(op.filter), _page(op.offset, op.limit)
+        prefix, found = op.namespace_prefix, []
+        scores: dict[str | None, tuple[float, float]] = {}
+        for user in self._owners(prefix, tied):
+            own = self._scan(user, prefix)
+            found += own
+            if own and op.query and not op.query.isspace():
+                depth = len(own) if op.filter or page.stop > _RANKED else _RANKED
+                hits = self._reader(user).search(
+                    op.query, limit=depth, where=items.searchable_under(prefix), min_relevance=0.0
+                )
+                # Unlike its score, a hit's relevance compares with those in another user's search.
+                scores |= {items.found_key(h.memory): (h.relevance, h.score) for h in hits}
+        found = [each for each in _by_namespace(found) if not op.filter or matches(each.value)]
+        found.sort(key=lambda each: scores.get(each.memory.key, (-1.0, 0.0)), reverse=True)
+        shown = [each for each in found[page] if _show(tied, each)]
+        for each in shown if op.refresh_ttl else ():
+            self._refresh(each)
+        return [
+            SearchItem(**_parts(each), score=scores.get(each.memory.key, (None,))[0])
+            for each in shown
+        ]
+
+    def _list(self, op: ListNamespacesOp, tied: "AnySession | None") -> list[Namespace]:
+        conditions, page = op.match_conditions or (), _page(op.offset, op.limit)
+        prefixes = [each.path for each in conditions if each.match_type == "prefix"]
+        suffixes = [each.path for each in conditions if each.match_type == "suffix"]
+        if len(prefixes) + len(suffixes) < len(conditions):
+            raise InvalidInputError('match_type must be "prefix" or "suffix".')
+        pattern = [None if label == "*" else label for label in (prefixes or [()])[0]]
+        found = {
+            each.namespace for user in self._owners(pattern, tied) for each in self._scan(user, ())
+        }
+        return sorted(
+            {
+                namespace[: op.max_depth]
+                for namespace in found
+                if all(begins_with(namespace, prefix) for prefix in prefixes)
+                and all(begins_with(namespace[::-1], suffix[::-1]) for suffix in suffixes)
+            }
+        )[page]
+
+    def _scan(self, user: str, prefix: Namespace) -> list[Stored]:
+        """A memory in one person's scope must not pass for an item in another's namespace."""
+        found = map(items.as_stored, self._reader(user).memories(where=items.items_under(prefix)))
+        return [each for each in found if each and self._layouts.owner(each.namespace) == user]
+
+    def _tied(self) -> "AnySession | None":
+        session = self._session() if callable(self._session) else self._session
+        if self._session is not None and not _has_blocking(session, "forget"):
+            raise InvalidInputError(
+                "session must be, or return, a session of the ledger that the store was given."
+            )
+        return session
+
+    def _owner(self, namespace: Namespace, tied: "AnySession | None") -> str:
+        user = self._layouts.owner(namespace)
+        if user is None:
+            raise InvalidInputError(
+                "No layout fits this namespace, so the store cannot tell whose erasure must take "
+                'its items. Add one to LedgerStore(layouts=...), such as ("notes", "{user}"), or '
+                'without "{user}" if they are about nobody.',
+                code="unknown_namespace",
+            )
+        if tied is not None and user != as_user(tied.user):
+            raise _not_theirs()
+        return user
+
+    def _owners(self, prefix: Sequence[str | None], tied: "AnySession | None") -> list[str]:
+        owners, is_open = self._layouts.owners_under(prefix)
+        if tied is not None:
+            user = as_user(tied.user)
+            if owners and not is_open and user not in owners:
+                raise _not_theirs()
+            return [user]
+        if is_open and not self._has_directory:
+            raise InvalidInputError(
+                "This store keeps no directory, so the prefix must name a user.",
+                code="no_directory",
+            )
+        return list(dict.fromkeys(owners + (listed(self._reader(STORE_USER)) if is_open else [])))
+
+    def _reader(self, user: str) -> AnySession:
+        return self._open(user, id=_READER)
+
+    def _writer(self, user: str, tied: "AnySession | None") -> AnySession:
+        """A new session for each put, or one item would count as a copy of another that shares a
+        value with it, and be erased with that."""
+        writer = tied or self._open(user)
+        if self._is_untrusted:
+            # Whatever a session's agent writes after it has seen this is untrusted. An external
+            # source would do the same, but then a delete would need the person's own yes.
+            writer.remember(
+                "The host does not trust what its graph stores.",
+                key="langgraph/untrusted",
+                source="external:langgraph",
+            )
+        return writer
+
+    def _enlist(self, user: str, item: Memory) -> None:
+        if not self._has_directory or user == STORE_USER:
+            return
+        try:
+            enlist(self._reader(STORE_USER), self._open(STORE_USER), user, item.expires_at)
+        except DeniedError as error:
+            if error.code != "user_not_allowed":
+                raise
+            raise DeniedError(
+                "This principal may not reach the store's directory. Pass directory=False, or "
+                f"add {STORE_USER} to its `users`, which lets it list everyone who has items.",
+                code=error.code,
+            ) from None
+
+    def _refresh(self, item: Stored) -> None:
+        if item.label.ttl_minutes is not None and (user := self._layouts.owner(item.namespace)):
+            writes.refresh(self._open(user), item, self._clock(), partial(self._enlist, user))
+
+    def _parse_put(self, op: PutOp, position: int) -> writes.Put | None:
+        if op.value is None:
+            return None
+        path, text = items.path_of(op.namespace), items.encode(op.value)
+        fields = _parse_fields(op.index, self._fields)
+        if not isinstance(op.key, str):
+            raise InvalidInputError("key must be a string.")
+        check_arguments(metadata={"namespace": [path, path], "key": op.key, "index": fields})
+        if searched := items.text_of_fields(text, fields):
+            check_arguments(text=searched)
+        return writes.Put(path, op.key, text, fields, _parse_ttl(op.ttl), position)
+
+
+def _has_blocking(given: object, verb: str) -> bool:
+    return hasattr(given, verb) and not inspect.iscoroutinefunction(getattr(given, verb))
+
+
+def _check_configuration(index: Mapping[str, Any], ttl: Mapping[str, Any]) -> None:
+    if index.keys() - {"fields"}:
+        raise InvalidInputError(
+            "index takes only `fields`. Give the model to Ledger.open(embedder=...), or to the "
+            "server, which seals its vectors and erases them with their items."
+        )
+    if ttl.get("sweep_interval_minutes") is not None:
+        raise InvalidInputError(
+            "The store runs no sweeper. Expired items are hidden at once; schedule "
+            "`memory-ledger sweep` to destroy them, and leave out sweep_interval_minutes."
+        )
+    if ttl.keys() - TTLConfig.__annotations__.keys():
+        raise InvalidInputError("ttl takes `default_ttl`, in minutes, and `refresh_on_read`.")
+    _parse_ttl(ttl.get("default_ttl"))
+
+
+def _parse_fields(index: object, default: tuple[str, ...]) -> tuple[str, ...]:
+    if index is None or index is False:
+        return default if index is None else ()
+    if not isinstance(index, list | tuple) or not all(isinstance(each, str) for each in index):
+        raise InvalidInputError('index must be False, or a list of paths such as ["text"].')
+    return items.WHOLE if "$" in index else tuple(index)
+
+
+def _parse_ttl(minutes: object) -> float | None:
+    if minutes is None:
+        return None
+    if isinstance(minutes, int | float) and 0 < minutes <= _MAX_TTL_MINUTES:
+        return float(minutes)
+    raise InvalidInputError("ttl must be a number of minutes above 0, up to 1e9; or None.")
+
+
+def _page(offset: object, limit: object) -> slice:
+    if not (isinstance(offset, int) and isinstance(limit, int) and min(offset, limit) >= 0):
+        raise InvalidInputError("offset and limit must be whole numbers, at least 0.")
+    return slice(offset, offset + limit)
+
+
+def _by_namespace(found: list[Stored]) -> list[Stored]:
+    """Oldest first, with each namespace's items together."""
+    groups: dict[str, list[Stored]] = {}
+    for each in sorted(found, key=lambda each: each.age):
+        groups.setdefault(each.label.path, []).append(each)
+    return [each for group in groups.values() for each in group]
+
+
+def _show(tied: "AnySession | None", item: Stored) -> bool:
+    """The host's session sees what the graph is given, and not all that was sifted to find it."""
+    try:
+        return tied is None or bool(tied.get(item.memory.id, any_state=True))
+    except NotFoundError:
+        return False
+
+
+def _parts(item: Stored) -> dict[str, Any]:
+    return {
+        "namespace": item.namespace,
+        "key": item.label.key,
+        "value": item.value,
+        "created_at": item.label.created_at,
+        "updated_at": item.label.updated_at,
+    }
+
+
+def _not_theirs() -> DeniedError:
+    return DeniedError(
+        "This store is tied to a session, and the namespace is not that session's user's. "
+        "Reach it through a store that has no session.",
+        code="user_not_allowed",
+    )
