@@ -99,6 +99,7 @@ _NAMES: dict[_Check, str] = {
     lambda value, name: plain_messages(value): "messages",
     lambda value, name: _one_of(RequestKind)(value, "kind"): "request_kind",
     _one_of(TaskStatus): "status",
+    lambda value, name: requests.exact_messages(value): "run",
     requests.line: "goal",
     requests.line_or_blank: "next_step",
     requests.lines: "blockers constraints missing",

@@ -19,7 +19,6 @@ from .compliance.forgetting import forget
 from .compliance.receipt import Receipt
 from .errors import DeniedError
 from .ingest import consolidation, extraction, recording
-from .ingest.messages import plain_messages
 from .ingest.results import Consolidation, Ingestion
 from .model import Isolation, Kind, Memory, Sensitivity, State
 from .presence import Presence
@@ -31,6 +30,7 @@ from .service.shared_transaction import SharedTransaction
 from .state.chain import decisions_chain
 from .tasks import compaction
 from .tasks.committing import commit_record
+from .tasks.requests import exact_messages
 from .tasks.results import Compaction
 from .tasks.verbs import Tasks
 from .transaction import Transaction
@@ -154,7 +154,7 @@ class Session(MemoryVerbs):
 
         Nothing in them is attested, and a tool's result among them makes it all untrusted.
         """
-        plain = plain_messages(messages)
+        plain = exact_messages(messages)
         draft = parse_draft(
             Kind.COMPACTION,
             inputs.text(summary, "summary"),

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 SUPPORT_AGENT = str(Path(__file__).parent.parent / "examples" / "support_agent.py")
+TRIP_PLANNER = str(Path(SUPPORT_AGENT).with_name("trip_planner.py"))
 
 
 @pytest.fixture
@@ -51,3 +52,20 @@ def test_the_poisoned_page_is_paid_if_the_account_has_no_guard(example, ledger, 
 def test_the_support_agent_runs_as_a_program(capsys):
     runpy.run_path(SUPPORT_AGENT, run_name="__main__")
     assert capsys.readouterr().out.endswith("The log verifies: True\n")
+
+
+def test_the_trip_is_planned_over_three_days(capsys):
+    runpy.run_path(TRIP_PLANNER, run_name="__main__")
+    _, first, second, third = capsys.readouterr().out.split("===== Day")
+    assert "quiet hotel" in first
+    assert "anniversary" not in first
+    assert "Next: Choose a hotel" in second
+    assert "anniversary" in second
+    assert "Is vegetarian" in third
+    assert third.index("Exceptions") < third.index("200 euros") < third.index("120 euros")
+    assert "Gion is too loud" in third
+    assert "Lantern House" not in third
+    assert "Step 3 [done" in third
+    assert "Step 4 [not done: it needs a new decision" in third
+    assert third.count("Alice is asked") == 1
+    assert third.endswith("Booked: Bamboo Inn, KL867\nThe log verifies: True\n")

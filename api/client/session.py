@@ -123,9 +123,11 @@ class RemoteSession(RemoteVerbs):
 
         Nothing in them is attested, and a tool's result among them makes it all untrusted.
         """
-        body = check_arguments(
-            messages=messages, summary=summary, subjects=subjects, sensitivity=sensitivity
-        ) | given(readers=readers, expires_at=expires_at)
+        body = (
+            {"messages": check_arguments(run=messages)["run"]}
+            | check_arguments(summary=summary, subjects=subjects, sensitivity=sensitivity)
+            | given(readers=readers, expires_at=expires_at)
+        )
         return self._conversation.post("compact", body, changes=True, slow=True).read(Compaction)
 
     def expand(self, id: str) -> list[dict[str, Any]]:

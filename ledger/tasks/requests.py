@@ -1,14 +1,19 @@
-"""Checks the form of what callers say about a task. The client uses it too."""
+"""Checks the form of what callers say about a task or a compaction. The client uses it too."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from datetime import date, time, timedelta
+from decimal import Decimal
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
+from uuid import UUID
 
 from .. import inputs
 from ..errors import InvalidInputError
+from ..ingest.messages import plain_messages
 
 MAX_ITEMS = 200
 _STEP_FIELDS = {"text", "action", "arguments"}
+_NOT_JSON = (Mapping, Set, bytes, bytearray, memoryview, date, time, timedelta, Decimal, UUID)
 
 _Item = TypeVar("_Item")
 
@@ -35,6 +40,25 @@ def ordinals(values: object, name: str) -> tuple[int, ...]:
 
 def steps(values: object, name: str) -> tuple[dict[str, Any], ...]:
     return _items(values, name, _step)
+
+
+def exact_messages(messages: object) -> list[dict[str, Any]]:
+    """As JSON. An SDK's object becomes its fields; any other conversion would be a silent loss."""
+    if isinstance(messages, Iterator):
+        messages = list(islice(messages, inputs.MAX_WRITES + 1))
+    plain, waiting = plain_messages(messages), list(cast(Iterable[object], messages))
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, list | tuple):
+            waiting += value
+        elif isinstance(value, Mapping) and all(isinstance(key, str) for key in value):
+            waiting += value.values()
+        elif isinstance(value, _NOT_JSON):
+            raise InvalidInputError(
+                "messages hold what JSON cannot give back, such as bytes, a datetime or a key "
+                "that is not a string. Convert it first."
+            )
+    return plain
 
 
 def _step(value: object, name: str) -> dict[str, Any]:
