@@ -245,8 +245,8 @@ class Seats:
                     code=f"{what}_not_allowed",
                 )
         session = _agreed(scene.session, asked.session, "session") or "mcp"
-        name = json.dumps([host.ledger.verifier_key, user, session]).encode()
-        id = hashlib.blake2b(name, key=self._salt, digest_size=16).hexdigest()
+        names = json.dumps([host.ledger.verifier_key, user, session]).encode()
+        id = hashlib.blake2b(names, key=self._salt, digest_size=16).hexdigest()
         return Seat(host, model, user, session, scene, self._conversation(id), id)
 
     def _conversation(self, id: str) -> Conversation:

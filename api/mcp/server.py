@@ -50,6 +50,8 @@ _ADVICE = {
     "context_erased": "A memory that you were shown has since been erased, so you cannot write "
     "until the application clears this conversation and resets its context. Reading still "
     "works. Tell the person.",
+    "not_found": "There is nothing with that id for this person: it may be mistyped, erased or "
+    "expired. Find the id again. If get does not find a memory, explain may say why.",
 }
 
 

@@ -105,6 +105,9 @@ def _schema(struct: type) -> dict[str, Any]:
         if not isinstance(node, dict):
             return node
         members = {name: inline(value) for name, value in node.items()}
+        if "enum" in members:
+            # Some models' schemas need a type beside the choices.
+            members["type"] = "string"
         if "$ref" not in members:
             return members
         part = inline(parts[members.pop("$ref")])
