@@ -1,7 +1,6 @@
 """Erasure from inside a session: of what its agents wrote, or of more with the person's yes."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 
 from ..access.rights import Right, require_right
 from ..beliefs.record import MEMORY_KINDS
@@ -91,7 +90,7 @@ def _require_only_agents_work(beliefs: Sequence[Belief], principal: Principal, u
 
 
 def _with_duty(principal: Principal) -> Principal:
-    """One that an embedding host made with no duty counts as an application."""
+    """For the policy, which is told only roles: one with no duty counts as an application."""
     if not principal.roles.isdisjoint(DUTIES):
         return principal
-    return Principal(**asdict(principal) | {"roles": principal.roles | {"application"}})
+    return Principal(principal.name, roles=principal.roles | {"application"})
