@@ -112,7 +112,7 @@ def test_an_action_really_taken_outlasts_its_branch(ledger, task):
     assert ledger.compensations() == []
     chat.revoke(offer.id, reason="The listing was false")
     assert [each.decision.id for each in ledger.compensations()] == [decision.id]
-    ledger.mark_compensated(decision.id, note="Cancelled by phone")
+    ledger.mark_compensated(decision.id, evidence="Cancelled by phone")
     assert resumed(ledger).task.steps[0].status == "undone"
     with refused(DeniedError, "task_held"):
         chat.tasks.update(task, version=1, next_step="Ring 075-555-0142")
