@@ -19,7 +19,7 @@ from .recall import custody
 from .recall.budget import count_tokens
 from .recall.context import fill
 from .recall.paging import parse_cursor, read_page
-from .recall.query import Query, parse_phrasings, parse_query
+from .recall.query import UNBOUNDED, Query, parse_phrasings, parse_query
 from .recall.reader import Reader
 from .recall.search import search, sieve_for
 from .recall.where import parse_where
@@ -307,7 +307,7 @@ class MemoryVerbs(ABC):
         asked = Query(
             phrasings=parse_phrasings(query), limit=1, untrusted=inputs.flag(untrusted, "untrusted")
         )
-        tokens = inputs.count(budget, "budget", minimum=1)
+        tokens = min(inputs.count(budget, "budget", minimum=1), UNBOUNDED)
         if count is not None and not callable(count):
             raise InvalidInputError("count must be a function from a text to its number of tokens")
         tenant, embedded = self._presence.tenant, self._embed(asked)

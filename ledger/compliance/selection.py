@@ -9,7 +9,7 @@ from ..beliefs.record import MEMORY_KINDS, Record
 from ..beliefs.states import Belief, is_swept
 from ..errors import InvalidInputError, NotFoundError
 from ..model import State
-from ..state.chain import about_chain, own_chains
+from ..state.chain import RESTATED, about_chain, own_chains
 from ..state.view import View
 
 
@@ -118,7 +118,7 @@ def _with_descendants(view: View, roots: Iterable[Record]) -> list[Record]:
     reached = {record.id: record for record in roots}
     level = list(reached.values())
     while level:
-        children = {edge.other for record in level for edge in view.edges(record)}
+        children = {e.other for record in level for e in view.edges(record) if e.action != RESTATED}
         level = view.follow(sorted(id for id in children if id not in reached))
         reached.update((record.id, record) for record in level)
     return list(reached.values())

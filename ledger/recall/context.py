@@ -70,7 +70,8 @@ class _Block:
         else:
             [author] = reader.view.authors([belief])
             speaker = (author.speaker or author.user) if author else None
-            is_other = speaker != reader.scopes.caller.user and belief.content.source == "user"
+            is_spoken = belief.content.source == "user" or (author and author.speaker)
+            is_other = is_spoken and speaker != reader.scopes.caller.user
             text = lines.memory_line(belief, speaker if is_other else None, label)
             line = _Line(section, text, belief)
         if added := self.add(line, limit):
@@ -132,10 +133,10 @@ def _everything(
     if not (
         all(block.add_memory(fact, limit, Section.STANDING) for fact in standing)
         and all(block.add_memory(b, limit) for b in filter(None, map(sieve.passes, newest_first)))
+        and _add_changes(block, changed, limit)
         and block.cost(block.text()) <= budget
     ):
         return None
-    _add_changes(block, changed, limit)
     return _finish(block, budget, standing, complete=True)
 
 
@@ -146,17 +147,23 @@ def _overflowing(sieve: Sieve, budget: int, count: Counter, standing: list[Belie
     limit = _STANDING_SHARE_IN_OVERFLOW * budget - notice
     # The first may take all that there is.
     left_out = sum(
-        not block.add_memory(fact, limit if block.lines else budget, Section.STANDING)
+        not block.add_memory(fact, limit if block.lines else budget - notice, Section.STANDING)
         for fact in standing
     )
+    if not block.lines:
+        left_out -= any(block.add_memory(fact, budget, Section.STANDING) for fact in standing)
     block.add(_Line(Section.STANDING, lines.overflow_line(left_out), None), budget)
     return block
 
 
-def _add_changes(block: _Block, changed: list[tuple[Belief, Belief | None]], limit: float) -> None:
-    for old, current in changed:
-        if current is None or block.add_memory(current, limit):
-            block.add(_Line(Section.CHANGES, lines.change_line(old, current), None), limit)
+def _add_changes(block: _Block, changed: list[tuple[Belief, Belief | None]], limit: float) -> bool:
+    """Whether all of them fit."""
+    added = [
+        (current is None or block.add_memory(current, limit))
+        and block.add(_Line(Section.CHANGES, lines.change_line(old, current), None), limit)
+        for old, current in changed
+    ]
+    return all(added)
 
 
 def _finish(block: _Block, budget: int, standing: list[Belief], *, complete: bool) -> Filled:

@@ -24,6 +24,7 @@ _COUNTS = dict(
         strict=True,
     )
 )
+_YEARS_BACK = {"this": 0, "last": 1, "今": 0, "去": 1, "前": 2}
 _UNITS = {"day": "天日", "week": "周週星礼禮", "month": "月", "year": "年"}
 
 _MONTH = (
@@ -33,6 +34,7 @@ _MONTH = (
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
 _YEAR = r"(?P<year>(?:19|20)\d\d)(?!\d)"
 _HAN = r"\d{1,2}|[一二两三四五六七八九十]{1,3}"
+_HAN_YEAR = rf"(?:(?:{_YEAR}|(?P<back>[今去前])) ?年 ?)"
 _WEEK = r"(?:周|週|星期|礼拜|禮拜)"
 
 
@@ -67,8 +69,8 @@ def _number(word: str) -> int:
         return int(word)
     if word[:3] in _MONTHS:
         return _MONTHS.index(word[:3]) + 1
-    if word in _COUNTS:
-        return _COUNTS[word]
+    if word in _COUNTS or word in _YEARS_BACK:
+        return (_COUNTS | _YEARS_BACK)[word]
     tens, ten, ones = word.replace("两", "二").rpartition("十")
     digits = ["", *"一二三四五六七八九"]
     return (10 * digits.index(tens or "一") if ten else 0) + digits.index(ones)
@@ -77,6 +79,8 @@ def _number(word: str) -> int:
 def _on_calendar(match: re.Match[str], now: datetime) -> list[Span]:
     """With no year, it is that date in any of the last ten."""
     parts = {name: _number(word) for name, word in match.groupdict().items() if word}
+    if "back" in parts:
+        parts["year"] = now.year - parts["back"]
     unit = "day" if "day" in parts else "month" if "month" in parts else "year"
     spans = []
     for year in [parts["year"]] if "year" in parts else range(now.year - 9, now.year + 1):
@@ -102,11 +106,21 @@ def _weekday(match: re.Match[str], now: datetime) -> list[Span]:
     return [_period("day", now, (now.weekday() - _WEEKDAYS.index(match["name"])) % 7 or 7)]
 
 
+def _day_of_last_week(match: re.Match[str], now: datetime) -> list[Span]:
+    day = 6 if match["day"] in "日天" else _number(match["day"]) - 1
+    return [_period("day", now, now.weekday() + 7 - day)]
+
+
 _FORMS = [
     (re.compile(pattern, re.ASCII), read)
     for pattern, read in (
         (rf"\b{_YEAR}[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)", _on_calendar),
-        (rf"(?:{_YEAR} ?年 ?)?(?P<month>{_HAN}) ?月 ?(?:(?P<day>{_HAN}) ?[日号號])?", _on_calendar),
+        (rf"(?<![\w-]){_YEAR}-(?P<month>0[1-9]|1[0-2])(?![\w-])", _on_calendar),
+        (rf"\b{_MONTH} (?:of )?(?P<back>this|last) year\b", _on_calendar),
+        (
+            rf"{_HAN_YEAR}?(?P<month>{_HAN}) ?月 ?(?:(?P<day>{_HAN}) ?[日号號])?",
+            _on_calendar,
+        ),
         (rf"\b{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _on_calendar),
         (rf"\b{_MONTH} {_DAY}(?:,? ?{_YEAR})?", _on_calendar),
         (rf"\b{_MONTH},? (?:of )?{_YEAR}", _on_calendar),
@@ -116,6 +130,10 @@ _FORMS = [
         (rf"{_YEAR} ?年", _on_calendar),
         (rf"\b(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)}) (?P<unit>{'|'.join(_UNITS)})s? ago\b", _ago),
         (rf"(?P<count>{_HAN}) ?[个個]?(?P<unit>天|{_WEEK}|月|年)[之以]?前", _ago),
+        ("大前天", _back(3, "day")),
+        ("(?<![之以目])前年", _back(2, "year")),
+        (rf"上上[个個]?(?P<unit>{_WEEK}|月)", _back(2)),
+        (rf"上[个個]?{_WEEK}(?P<day>[一二三四五六日天])", _day_of_last_week),
         (r"\bday before yesterday\b|前天", _back(2, "day")),
         (r"\byesterday\b|\blast night\b|昨[天日晚]", _back(1, "day")),
         (r"\btoday\b|\bthis (?:morning|afternoon)\b|今[天日早]", _back(0, "day")),
@@ -123,7 +141,7 @@ _FORMS = [
         (r"\bthis (?P<unit>week|month|year)\b", _back(0)),
         (rf"(?:上[个個]?|去)(?P<unit>{_WEEK}|月|年)", _back(1)),
         (rf"(?:[这這][个個]?|本|今)(?P<unit>{_WEEK}|月|年)", _back(0)),
-        (rf"\blast (?P<name>{'|'.join(_WEEKDAYS)})\b", _weekday),
+        (rf"\b(?:last|on) (?P<name>{'|'.join(_WEEKDAYS)})\b", _weekday),
     )
 ]
 _HINT = re.compile(rf"\d|[月年天日周週期拜晚早]|day|ago|last|this|\b(?:{'|'.join(_MONTHS)})")

@@ -14,7 +14,8 @@ _UNSEEN = (
     r"\U000e0000-\U000e007f"
 )
 # In any text, the start of a tag that could pass for the fence or for a chat template's own.
-_HIDDEN_OR_TAG = re.compile(rf"[{_UNSEEN}]|<(?=\||\s*/?\s*untrusted)", re.IGNORECASE)
+_TAGS = r"[|｜]|\s*/?\s*(?:untrusted|system|memor(?:y|ies)|(?:start|end)_of_turn)\b"
+_HIDDEN_OR_TAG = re.compile(rf"[{_UNSEEN}]|[<＜](?={_TAGS})|\[(?=/?INST\])", re.IGNORECASE)
 _NOT_INERT = re.compile(rf"[{_UNSEEN}<>`\u2028\u2029＜＞﹤﹥]")
 _PLAIN_NAME = re.compile(r"[\w.:@/ -]{1,64}")
 _MAX_NAME_CHARACTERS = 64
@@ -58,6 +59,8 @@ def _day(time: int) -> str:
 def _label(outdated: Reason) -> str:
     if outdated.code == "fact_revoked":
         return "outdated: since retracted"
+    if outdated.code == "fact_ended":
+        return "outdated: may no longer hold"
     return f"outdated: replaced by {outdated.memory}" if outdated.memory else "outdated: replaced"
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ..beliefs.conflicts import wording
 from ..beliefs.states import Belief
 from ..model import Kind, Reason, State
-from ..state.chain import DERIVED
+from ..state.chain import DERIVED, RESTATED
 from .ranking import Candidate
 from .reader import Reader
 from .sieve import Sieve
@@ -14,13 +14,18 @@ from .sieve import Sieve
 _SHARE = 0.5
 _REPLACED = "A fact that was drawn from it has been replaced."
 _REVOKED = "A fact that was drawn from it was retracted as wrong."
+_ENDED = "A fact that was drawn from it no longer holds, or is no longer known."
 
 
 def outdated(reader: Reader, evidence: Belief) -> Reason | None:
     """Its `memory` is the fact that holds now, if there is one."""
     view = reader.view
     edges = view.edges(evidence.record) if evidence.content.kind == Kind.EVENT else []
-    facts = [fact for edge in edges if edge.action == DERIVED and (fact := reader.find(edge.other))]
+    facts = [
+        fact
+        for edge in edges
+        if edge.action in (DERIVED, RESTATED) and (fact := reader.find(edge.other))
+    ]
     for fact in facts:
         if fact.fell_with_branch:
             continue
@@ -34,7 +39,15 @@ def outdated(reader: Reader, evidence: Belief) -> Reason | None:
             ):
                 code, message = ("revoked", _REVOKED) if is_revoked else ("replaced", _REPLACED)
                 return Reason(f"fact_{code}", message, current.id if current else None)
+        elif _has_ended(fact, view.moment):
+            return Reason("fact_ended", _ENDED)
     return None
+
+
+def _has_ended(fact: Belief, now: int) -> bool:
+    if fact.standing is State.STALE:
+        return any(move.reason == "rule_fired" for move in fact.moves)
+    return fact.standing is State.ACTIVE and fact.until is not None and fact.until <= now
 
 
 def _current_version(reader: Reader, fact: Belief) -> Belief | None:

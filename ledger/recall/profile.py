@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from ..beliefs.conflicts import wording
 from ..beliefs.record import Record
 from ..beliefs.states import Belief
-from ..model import Kind, State, Topic
+from ..model import Kind, State, Topic, Trust
 from .sieve import Sieve
 
 _TOPIC_RANK = {topic: rank for rank, topic in enumerate(Topic)}
 _RANKS_PER_REPEAT = 2
 """How far each further fact on one topic falls, so that no topic crowds out the others."""
-_MAX_CHANGES_CONSIDERED = 200
+_MAX_CHANGES_CONSIDERED, _VERSIONS_CONSIDERED = 200, 4
 
 
 class _Pinned:
@@ -42,7 +42,8 @@ def standing_facts(sieve: Sieve) -> list[Belief]:
 
     def priority(fact: Belief) -> int:
         if (topic := fact.content.topic) is None:
-            return -1
+            # What an agent pinned on its own word must not push out an allergy.
+            return -1 if fact.trust >= Trust.TOOL else _TOPIC_RANK[Topic.OTHER]
         repeats[topic] += 1
         return _TOPIC_RANK[topic] + _RANKS_PER_REPEAT * (repeats[topic] - 1)
 
@@ -60,6 +61,11 @@ def changes(sieve: Sieve) -> Iterator[tuple[Belief, Belief | None]]:
     fallen = [record for record in fallen if not (record.content and record.content.data)]
     fallen.sort(key=lambda record: (record.moves[-1].entry, record.number), reverse=True)
     keys = set()
+    newest: dict[str, list[Record]] = {}
+    for record in fallen:
+        versions = newest.setdefault((record.content and record.content.key) or record.id, [])
+        versions += [record] if len(versions) < _VERSIONS_CONSIDERED else []
+    fallen = [record for versions in newest.values() for record in versions]
     for old in reader.visible(reader.view.beliefs(fallen[:_MAX_CHANGES_CONSIDERED])):
         key = old.content.key
         if (

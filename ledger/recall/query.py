@@ -10,6 +10,8 @@ from ..model import Kind, Trust
 from .where import parse_where
 
 MAX_PHRASINGS = 8
+UNBOUNDED = 10**9
+"""A greater limit or budget means the same, and would overflow."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -61,7 +63,7 @@ def parse_query(
 ) -> Query:
     parsed = Query(
         phrasings=parse_phrasings(query),
-        limit=inputs.count(limit, "limit", minimum=1),
+        limit=min(inputs.count(limit, "limit", minimum=1), UNBOUNDED),
         where=parse_where(where),
         kind=None if kind is None else inputs.choice(kind, Kind, "kind"),
         since=inputs.optional_instant(since, "since"),

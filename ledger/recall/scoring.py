@@ -23,6 +23,7 @@ _SITTING = 0.4
 _STANDALONE = 0.7
 """What a fact gets in place of neighbours and a sitting, as a share of its own keyword score."""
 _DATE, _SPEAKER, _IDENTIFIER = 0.8, 0.5, 2.0
+_ALL_WORDS = 1.0
 _SELF_REPORT = 0.15
 _LEAST_SPREAD = 0.1
 _NEAREST_PLACE = 3
@@ -103,6 +104,8 @@ class Scoring:
             candidate.relevance = max(candidate.relevance, self._matches.share(held))
             if candidate.belief.content.kind != Kind.EVENT:
                 candidate.add("standalone", _STANDALONE * score)
+            if len(held) == len(self._matches.terms) > 1:
+                candidate.add("all_words", _ALL_WORDS)
             if wanted:
                 candidate.add("identifier", _IDENTIFIER * len(wanted & held.keys()) / len(wanted))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ..models.loading import Reranker
 from ..settings import DAY_MICROSECONDS
 from ..state.plan import Plan
 from ..tenant import Tenant
@@ -13,10 +14,11 @@ from .ranking import Candidate, Scored, best_first, diversify, in_order, merge, 
 from .reader import Reader
 from .scoring import Scoring
 from .sieve import Sieve
-from .terms import query_terms
+from .terms import lone_characters, query_terms
 
 _KEYWORD_DEPTH, _VECTOR_DEPTH, _RERANKED = 60, 40, 30
 """How far down each ranking is read, unless the limit is higher."""
+_MOST_RERANKED = 60
 
 
 def sieve_for(tenant: Tenant, reader: Reader, query: Query, embedded: bytes | None) -> Sieve:
@@ -39,12 +41,7 @@ def search(
     # 2. A reranker's judgement of the best replaces those scores.
     if ranked and query.rerank and tenant.reranker is not None:
         ranked = ranked[: max(query.limit, _RERANKED)]
-        texts = [each.belief.content.text for each in ranked]
-        for candidate, score in zip(
-            ranked, tenant.reranker(query.phrasings[0], texts), strict=True
-        ):
-            candidate.move_to("reranker", score)
-            candidate.relevance = score
+        _rerank(tenant.reranker, query.phrasings[0], ranked)
     # 3. The floor, age and likeness.
     ranked = [each for each in ranked if each.relevance >= (query.min_relevance or 0.0)]
     if query.half_life_days is not None:
@@ -65,6 +62,8 @@ def _rank(
 ) -> list[Candidate]:
     reader, terms = sieve.reader, query_terms(phrasing)
     matches = keywords.Matches(reader.shelves(terms), terms)
+    if not matches.scores and (terms := lone_characters(phrasing)):
+        matches = keywords.Matches(reader.shelves(terms), terms)
     depth = max(query.limit, _KEYWORD_DEPTH)
     by_keyword = sieve.take(pages(matches.ranked(), depth), depth)
     near = [] if embedded is None else _nearest(sieve, embedded, max(query.limit, _VECTOR_DEPTH))
@@ -93,6 +92,17 @@ def _nearest(sieve: Sieve, embedded: bytes, depth: int) -> list[Scored]:
         ]
         rankings.append(iter([staged]))
     return best_first(each for ranking in rankings for each in sieve.take(ranking, depth))[:depth]
+
+
+def _rerank(reranker: Reranker, phrasing: str, ranked: Sequence[Candidate]) -> None:
+    """Those past the most that it is shown keep their order, below all that it scored."""
+    shown, rest = ranked[:_MOST_RERANKED], ranked[_MOST_RERANKED:]
+    scores = reranker(phrasing, [each.belief.content.text for each in shown])
+    for candidate, score in zip(shown, scores, strict=True):
+        candidate.move_to("reranker", score)
+        candidate.relevance = score
+    for place, candidate in enumerate(rest, 2):
+        candidate.move_to("reranker", min(scores) / place)
 
 
 def _decay(ranked: Sequence[Candidate], now: int, half_life_days: float) -> None:

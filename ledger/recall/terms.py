@@ -42,6 +42,7 @@ _STOP_CHARACTERS = frozenset(
 _ASCII_TOKEN = re.compile(r"[a-z0-9]++(?:[-_.@+/:']++[a-z0-9]++|(?<=\d),\d{3}(?!\d))*+")
 _WORD = rf"(?:[^\W_{CJK}][{MARKS}]*+)++"
 _TOKEN = re.compile(rf"([{CJK}]++)|({_WORD}(?:[-_.@+/:']++{_WORD}|(?<=\d),\d{{3}}(?!\d))*+)")
+_LANGUAGE = re.compile(r"(?<![a-z0-9])([cf])(\+\+|#)")
 _JOINER = re.compile(r"[-_.@+/:]+")
 _CLITIC = re.compile(r"'(?:s|m|d|re|ve|ll)\b|[',]")
 _ELISION = re.compile(r"(?:[cdjlmnst]|qu)'(?=\w\w)")
@@ -103,6 +104,19 @@ def query_terms(text: str, *, or_stop_words: bool = True) -> list[str]:
     return list(dict.fromkeys(terms))
 
 
+def lone_characters(query: str) -> list[str]:
+    """In a Chinese sentence, the characters beside a particle or pronoun, which may be words."""
+    runs = [] if is_lookup(query) else _split(query)[1]
+    found = [
+        character
+        for run in runs
+        for index, character in enumerate(run)
+        if character not in _STOP_CHARACTERS
+        and not _STOP_CHARACTERS.isdisjoint(run[max(index - 1, 0) : index + 2])
+    ]
+    return list(dict.fromkeys(found))
+
+
 def _telling_terms(run: str) -> list[str]:
     """A CJK run's bigrams, and each character that stands alone between stop characters."""
     stop = [True, *(character in _STOP_CHARACTERS for character in run), True]
@@ -119,6 +133,8 @@ def _telling_terms(run: str) -> list[str]:
 def _split(text: str) -> tuple[list[str], list[str]]:
     """The text's words, with identifiers both whole and by part, and its CJK runs."""
     text = fold(text)
+    if "++" in text or "#" in text:
+        text = _LANGUAGE.sub(lambda name: f"{name[1]}{'sharp' if name[2] == '#' else 'pp'}", text)
     runs: list[str] = []
     if text.isascii():
         tokens = _ASCII_TOKEN.findall(text)

@@ -9,7 +9,9 @@ from ..log.entry import Change, Head
 
 DERIVED, COPIED, RELIED, ATTACHED = "derived", "copied", "relied", "attached"
 ABOUT, LISTED, CLEARED = "about", "listed", "cleared"
-EDGES = frozenset({DERIVED, COPIED, RELIED, ATTACHED, ABOUT, LISTED, CLEARED})
+RESTATED = "restated"
+"""From an event to an older fact that it says again. It carries nothing, not even erasure."""
+EDGES = frozenset({RESTATED, DERIVED, COPIED, RELIED, ATTACHED, ABOUT, LISTED, CLEARED})
 
 POISON_CHAIN = "poison"
 """Lists every tainted memory, so that a session can check what it saw without loading it."""

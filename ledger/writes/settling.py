@@ -24,7 +24,7 @@ from ..beliefs.states import (
 from ..beliefs.trust import has_unlisted_origin, is_anothers_word, may_read
 from ..errors import ConflictError
 from ..model import Kind, Scope, State, Trust
-from ..state.chain import COPIED, DERIVED
+from ..state.chain import COPIED, DERIVED, RESTATED
 from ..state.notices import RESTRICTION, in_force
 from ..store.sightings import WROTE
 from .consequences import taint, take_over
@@ -63,6 +63,7 @@ def settle(writer: Writer, staged: Staged) -> Record:
             _restate(writer, claim, twin)
         if is_clean and twin.record.chain == staged.chain:
             _repin(writer, claim, twin)
+        _link_repeats(writer, parents, twin)
         return twin.record
     outcome = obstacle or _contest(writer, staged, claim, versions, poison)
     if outcome.state is State.CANDIDATE and (
@@ -113,6 +114,14 @@ def _withhold(writer: Writer, record: Record, content: Content, sources: Sequenc
     pauses |= {each.id: RESTRICTED for each in in_force(writer.plan, content.people, RESTRICTION)}
     for cause, reason in pauses.items():
         writer.plan.mark(record, PAUSED, reason, cause)
+
+
+def _link_repeats(writer: Writer, parents: Sequence[Belief], twin: Belief) -> None:
+    """So that these events are known to be outdated when the fact is."""
+    for parent in parents:
+        is_event = parent.content.kind == Kind.EVENT
+        if is_event and all(edge.other != twin.id for edge in writer.plan.edges(parent.record)):
+            writer.plan.link(parent.record, RESTATED, twin.record)
 
 
 def _restate(writer: Writer, claim: Claim, twin: Belief) -> None:

@@ -41,8 +41,8 @@ def test_standing_facts_come_first_and_unchanged_whatever_the_query(alice):
     alice.remember("The macaron class is on Friday")
     chatter(alice)
     baking, weather = (
-        alice.context("macaron recipe", budget=200),
-        alice.context("weather", budget=200),
+        alice.context("macaron recipe", budget=260),
+        alice.context("weather", budget=260),
     )
     assert texts(baking.memories) == ["Is allergic to nuts", "The macaron class is on Friday"]
     assert (baking.complete, baking.omitted) == (False, ())
@@ -69,7 +69,7 @@ def test_budget_is_never_passed(alice, count):
 def test_overflow_goes_by_priority_and_is_reported(alice):
     said = alice.remember("Is allergic to nuts", source="user", pinned=True)
     guesses = [alice.remember(f"May like hobby number {n}", pinned=True) for n in range(20)]
-    context = alice.context("zebra", budget=150)
+    context = alice.context("zebra", budget=200)
     shown = [memory.id for memory in context.memories]
     assert shown[0] == said.id
     assert [*context.omitted[::-1], *shown[1:]] == [guess.id for guess in guesses]
@@ -82,7 +82,7 @@ def test_changes_are_told_without_the_old_values(alice):
     alice.revoke(alice.remember("Owns a yacht", key="boat", source="user").id, reason="A joke")
     new = alice.remember("Bergen", key="home", source="user")
     chatter(alice)
-    context = alice.context("zebra", budget=800)
+    context = alice.context("zebra", budget=1100)
     assert f"home has changed. It is now {new.id}" in context.text
     assert f"commute ({commute.id}) is no longer known" in context.text
     assert re.search(r"boat \(\w+\) is no longer known: it was retracted", context.text)
@@ -135,3 +135,30 @@ def test_transaction_sees_its_own_standing_fact(alice):
         tx.remember("Is vegan", source="user", pinned=True)
         assert headings(tx.context("zebra")) == ["## Standing facts"]
         assert alice.context("zebra").text == ""
+
+
+def test_agents_own_pins_do_not_push_out_an_allergy(alice):
+    [allergy] = alice.ingest([{"role": "user", "content": "I'm allergic to peanuts."}]).memories
+    for n in range(12):
+        alice.remember(f"May like hobby number {n}", pinned=True)
+    context = alice.context("zebra", budget=200)
+    assert allergy in context.memories
+    assert "did not fit" in context.text
+
+
+def test_anothers_word_keeps_its_speaker(alice):
+    said = alice.record("I live in Porto", source="user", speaker="bob")
+    alice.remember("Lives in Porto", derived_from=[said.id], speaker="bob")
+    assert re.findall(r"- \[([^,]+)", alice.context("home").text) == ["user bob", "agent bob"]
+
+
+def test_what_is_no_longer_known_counts_towards_everything_and_labels_its_evidence(alice):
+    said = alice.record("I go by tram", source="user")
+    alice.remember("Tram", key="commute", derived_from=[said.id])
+    alice.add_rule(when="home", then="commute", source="user")
+    for city in ("Oslo", "Bern", "Rome"):
+        alice.remember(city, key="home", source="user")
+    whole = alice.context("tram")
+    assert "outdated: may no longer hold] I go by tram" in whole.text
+    assert "no longer known" in whole.text
+    assert not alice.context("tram", budget=whole.tokens - 1).complete

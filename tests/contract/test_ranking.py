@@ -70,6 +70,30 @@ def test_whole_identifier_beats_its_parts_and_the_other_words(alice, wanted, oth
     assert found(alice, f"overdue status of {wanted}")[0] == f"See {wanted}"
 
 
+def test_one_character_word_is_found_when_no_pair_is(alice):
+    say(alice, "我养了一只猫，名字是咪咪")
+    assert len(found(alice, "我的猫叫什么")) == 1
+    assert found(alice, "名人") == []
+
+
+def test_languages_that_differ_by_a_sign_are_told_apart(alice):
+    for text in ("Writes C++ daily", "Writes C# daily"):
+        alice.remember(text)
+    assert found(alice, "c++", limit=10**30) == ["Writes C++ daily"]
+
+
+def test_event_that_repeated_a_fact_is_outdated_with_it_but_does_not_erase_it(ledger, alice, clock):
+    events = say(alice, "I live in Porto", "As I said, I live in Porto", "Porto is where I live")
+    [fact] = {alice.remember("Porto", key="home", derived_from=[each.id]).id for each in events}
+    assert ledger.erase(memory=events[2].id).erased == 1
+    clock.advance(days=1)
+    alice.remember("Lyon", key="home", source="user")
+    hits = alice.search("where do I live")
+    assert [(hit.memory.text, hit.outdated) for hit in hits][:1] == [("Lyon", None)]
+    assert [hit.outdated.code for hit in hits[1:]] == ["fact_replaced"] * 2
+    assert alice.get(fact, any_state=True).state == "superseded"
+
+
 def test_fact_is_found_by_its_key(alice):
     alice.remember("Acme", key="work.employer")
     assert found(alice, "who is my employer") == ["Acme"]

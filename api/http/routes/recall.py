@@ -29,8 +29,7 @@ class SearchRequest(InTransaction, kw_only=True):
 
 
 class ContextRequest(InTransaction, kw_only=True):
-    """`budget` is in tokens: one for every four ASCII characters or two digits, and one for any
-    other character."""
+    """`budget` is in tokens: about one for every four letters, and 1.5 for a Chinese character."""
 
     query: str | list[str]
     budget: int = 2000
