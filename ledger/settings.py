@@ -29,7 +29,7 @@ _BASES = (
     "public_task",
     "legitimate_interests",
 )
-_RETAINED_KINDS = ("event", "fact", "summary", "rule", "decision")
+_RETAINED_KINDS = ("event", "fact", "summary", "rule", "task", "compaction", "decision")
 _MAX_DAYS = 100 * 366
 DAY_MICROSECONDS = 86_400 * 1_000_000
 

@@ -11,6 +11,7 @@ from ..actions.messages import describe
 from ..beliefs.record import MEMORY_KINDS
 from ..beliefs.states import RESTRICTED, Belief
 from ..errors import DeniedError, NotFoundError
+from ..model import Kind
 from ..principal import Principal, require_user
 from ..rulebook import Rulebook
 from ..settings import DAY_MICROSECONDS
@@ -109,7 +110,8 @@ def judge(
         content = belief.content
         if content.kind not in ATTACHMENTS:
             group = _Group(
-                content.kind,
+                # Compacted messages are kept for as long as recorded ones.
+                Kind.EVENT if content.kind == Kind.TRANSCRIPT else content.kind,
                 content.source,
                 max(view.now - content.observed_at, 0) // DAY_MICROSECONDS,
                 not held.isdisjoint(content.people),

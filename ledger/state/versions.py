@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
 from ..beliefs.conflicts import wording
-from ..beliefs.record import MEMORY_KINDS, Record
+from ..beliefs.record import RECALLED_KINDS, Record
 
 _FINAL = frozenset({"superseded", "revoked", "erased"})
 
@@ -66,7 +66,7 @@ class ByTrigger(Lines):
 
 class ByWording(Lines):
     def add(self, record: Record) -> None:
-        if record.content is not None and record.content.kind in MEMORY_KINDS:
+        if record.content is not None and record.content.kind in RECALLED_KINDS:
             self._file(self.name(record.content.text), record)
 
     @staticmethod

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ..beliefs.record import MEMORY_KINDS, Record
+from ..beliefs.record import RECALLED_KINDS, Record
 from ..beliefs.states import Belief
 from ..model import Scope, State
 from ..recall import keywords
@@ -51,7 +51,7 @@ class IndexedScope:
             self._count, self._total_length = len(coverage.lengths), coverage.total_length
             self._counted, self._missing = coverage.counted, dict(coverage.missing)
         active = [r for r in self._missing.values() if view.standing(r) is State.ACTIVE]
-        self._loose = [b for b in view.beliefs(active) if b.content.kind in MEMORY_KINDS]
+        self._loose = [b for b in view.beliefs(active) if b.content.kind in RECALLED_KINDS]
         """The memories that are not in the index yet."""
 
     def _holders(self, term: int) -> Iterator[tuple[Record, int]]:
