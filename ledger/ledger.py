@@ -18,10 +18,13 @@ from .commit import commit
 from .compliance import proofs, restoring, verification
 from .compliance.verbs import PrivacyVerbs
 from .errors import InvalidInputError
+from .evidence.saving import parse_path
 from .evidence.verbs import Evidence
 from .evidence.witnesses import Witnesses, parse_witnesses
-from .ingest import importing
+from .ingest import exporting, importing
 from .ingest.extractors import Extractor, parse_extractor
+from .ingest.readers.options import DEFAULT_SOURCE, DEFAULT_USER, parse_options
+from .ingest.transfer_results import ExportReport
 from .keys.root import RootKeys
 from .models.loading import EmbedderSource, RerankerSource, load_reranker
 from .opa import OpaServer
@@ -284,19 +287,76 @@ class Ledger(PrivacyVerbs):
 
     def import_file(
         self,
-        path: _Path | io.BytesIO,
+        path: str | os.PathLike[str] | io.BytesIO | Mapping[str, bytes],
         *,
-        user: str = importing.DEFAULT_USER,
-        source: str = importing.DEFAULT_SOURCE,
+        user: str = DEFAULT_USER,
+        source: str = DEFAULT_SOURCE,
+        format: str | None = None,
+        encoding: str | None = None,
+        delimiter: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        date_order: str | None = None,
+        timezone: str | None = None,
+        trust_sources: bool = False,
+        restore: bool = False,
+        dry_run: bool = False,
         principal: Principal | None = None,
         progress: Callable[[str, int, int], None] | None = None,
     ) -> ImportReport:
-        """Imports JSON Lines. `user` and `source` apply to the rows that name none.
+        """Imports a file, a folder, or a map from files' names to their bytes.
 
+        `user` applies to the rows that name none. No row gets a source above `source`, unless
+        `trust_sources` is set. `restore` takes an export as written, with its states, trust and
+        lineage. The other options settle what the file leaves open; errors say which is needed.
         `progress` is told the phase, "checking" or "importing", and the work done and in all.
         """
         caller = principal_with(Right.IMPORT, principal)
-        return importing.import_file(self._tenant, caller, path, user, source, progress)
+        options = parse_options(
+            user=user,
+            source=source,
+            format=format,
+            encoding=encoding,
+            delimiter=delimiter,
+            columns=columns,
+            date_order=date_order,
+            timezone=timezone,
+            trust_sources=trust_sources,
+            restore=restore,
+        )
+        dry_run = inputs.flag(dry_run, "dry_run")
+        return importing.import_file(self._tenant, caller, path, options, dry_run, progress)
+
+    def export_file(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        user: str | None = None,
+        format: str | None = None,
+        principal: Principal | None = None,
+        progress: Callable[[int], None] | None = None,
+    ) -> ExportReport:
+        """Writes a user's memories, or the tenant's, to a new file with mode 0600.
+
+        `format` is "jsonl" or "markdown", by default as the name suggests. `progress` is told how
+        many memories are written. No erasure reaches the file.
+        """
+        caller, file = principal_with(Right.EXPORT, principal), parse_path(path, "path")
+        user = inputs.optional_identifier(user, "user")
+        return exporting.export_file(self._tenant, caller, file, user, format, progress)
+
+    def export_page(
+        self,
+        *,
+        user: str | None = None,
+        format: str = "jsonl",
+        cursor: str | None = None,
+        principal: Principal | None = None,
+    ) -> tuple[str, str | None, ExportReport]:
+        """A part of an export's text, the next cursor or None at the end, and the counts so far."""
+        caller = principal_with(Right.EXPORT, principal)
+        user = inputs.optional_identifier(user, "user")
+        cursor = inputs.optional_identifier(cursor, "cursor")
+        return exporting.export_page(self._tenant, caller, user, format, cursor)
 
     def accept_restore(self, *, reason: str, principal: Principal | None = None) -> Restore:
         """Takes an older copy of the data into service. Open it with `recovering=True` first.

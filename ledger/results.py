@@ -72,12 +72,30 @@ class PolicyInfo:
     """False while the Rego is known to be the one shipped with this release."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class ImportReport:
     rows: int
+    """The memories in the file, without what is `left_out`."""
     imported: int
+    """In a dry run, the rows that no earlier import brought."""
     skipped: int
     """Rows that an earlier import brought, and facts that repeat an active memory."""
+    dry_run: bool
+    format: str
+    encoding: str
+    columns: dict[str, str]
+    """What each column was taken for."""
+    user_count: int
+    users: dict[str, int]
+    """How many rows each has, for the 20 with the most."""
+    left_out: dict[str, int]
+    """How much of the file is no memory, by reason."""
+    first_left_out: dict[str, str]
+    """Where each of those reasons first applied."""
+    notes: dict[str, int]
+    """How many rows were not taken quite as written, by reason."""
+    samples: tuple[dict[str, str | None], ...]
+    """In a dry run, the first five rows as they were read."""
 
 
 @dataclass(frozen=True, slots=True)

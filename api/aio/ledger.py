@@ -63,6 +63,8 @@ class AsyncLedger(Twin):
     release_compensation = awaitable(RemoteLedger.release_compensation)
     mark_compensated = awaitable(RemoteLedger.mark_compensated)
     import_file = awaitable(RemoteLedger.import_file)
+    export_file = awaitable(RemoteLedger.export_file)
+    export_page = awaitable(RemoteLedger.export_page)
     preview_erase = awaitable(RemoteLedger.preview_erase)
     erase = awaitable(RemoteLedger.erase)
     erase_many = awaitable(RemoteLedger.erase_many)

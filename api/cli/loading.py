@@ -1,10 +1,11 @@
-"""The commands that start a ledger and fill it: `init` and `import`."""
+"""The commands that start a ledger, fill it and copy it out: `init`, `import` and `dump`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import memory_ledger
+from memory_ledger import ImportReport, InvalidInputError, Principal
 
 from . import output, parsing
 from .options import Json, open_if_present, open_ledger, option
@@ -71,32 +72,139 @@ def _is_url(place: str | None) -> bool:
     return place is not None and "://" in place
 
 
+def _reading(name: str, metavar: str, help: str) -> Any:
+    """No variable sets these: one left in a shell would silently change how a file is read."""
+    return typer.Option(name, metavar=metavar, help=help, rich_help_panel="Reading the file")
+
+
+def _switch(name: str, help: str) -> Any:
+    return typer.Option(name, help=help)
+
+
 @commands.command("import", rich_help_panel=_PANEL)
 def import_file(
     context: typer.Context,
-    file: Annotated[str, typer.Argument(metavar="FILE", help="One JSON object a line.")],
+    file: Annotated[str, typer.Argument(metavar="PATH", help="A file, or a folder of Markdown.")],
     user: Annotated[str, option("--user", "ID", "For rows that name no user.", "-u")] = "default",
     source: Annotated[
-        str, option("--source", "SOURCE", "For rows that name no source.")
+        str, option("--source", "SOURCE", "The rows' source, and the highest that one may claim.")
     ] = "external:import",
+    trust_sources: Annotated[
+        bool, _switch("--trust-sources", "Believe the source or role that each row names.")
+    ] = False,
+    restore: Annotated[
+        bool, _switch("--restore", "Take a dump as written: states, trust and lineage.")
+    ] = False,
+    attest_system: Annotated[
+        bool, _switch("--attest-system", "With either of those, believe the source system too.")
+    ] = False,
+    dry_run: Annotated[
+        bool, _switch("--dry-run", "Show what would happen; write nothing.")
+    ] = False,
+    format: Annotated[
+        str | None,
+        _reading("--format", "NAME", "jsonl, json, csv, tsv, mem0, chatgpt, markdown or export."),
+    ] = None,
+    encoding: Annotated[str | None, _reading("--encoding", "NAME", "Such as gbk.")] = None,
+    delimiter: Annotated[str | None, _reading("--delimiter", "MARK", "Such as ; or tab.")] = None,
+    columns: Annotated[
+        list[str] | None,
+        _reading("--column", "NAME=FIELD", "What a column is: Customer=user. Repeatable."),
+    ] = None,
+    date_order: Annotated[str | None, _reading("--date-order", "ORDER", "dmy, mdy or ymd.")] = None,
+    timezone: Annotated[
+        str | None, _reading("--timezone", "ZONE", "For times with none: UTC, +08:00, Asia/Tokyo.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Import memories from JSON Lines.
+    """Import CSV, JSON, JSON Lines, Mem0 and ChatGPT exports, Markdown, or a dump.
 
-    A row has text, and may have user, agent, session, kind, key, source, observed_at, expires_at and metadata.
+    The format and the encoding are detected. Try --dry-run first.
 
     One bad row and nothing is imported. A rerun skips the rows that are already there.
-    """  # noqa: E501 - the help keeps line breaks
+    """
+    if not all("=" in column for column in columns or ()):
+        raise InvalidInputError("--column takes NAME=FIELD, such as Customer=user.")
+    options: dict[str, Any] = {
+        "user": user,
+        "source": source,
+        "format": format,
+        "encoding": encoding,
+        "delimiter": delimiter,
+        "columns": dict(column.rsplit("=", 1) for column in columns or ()),
+        "date_order": date_order,
+        "timezone": timezone,
+        "trust_sources": trust_sources,
+        "restore": restore,
+        "principal": _attesting_system() if attest_system else None,
+    }
     with output.progress_bars(hidden=as_json) as advance:
         existing = open_if_present(context)
         if existing is None:
             advance("checking", 0, 1)
-            memory_ledger.check_import(file, user=user, source=source)
-        with existing or open_ledger(context, create=True) as ledger:
-            report = ledger.import_file(file, user=user, source=source, progress=advance)
+            report = memory_ledger.check_import(file, **options)
+        if existing or not dry_run:
+            with existing or open_ledger(context, create=True) as ledger:
+                report = ledger.import_file(file, **options, dry_run=dry_run, progress=advance)
+    if as_json:
+        output.print_json(report)
+    else:
+        _show(report)
+
+
+def _attesting_system() -> Principal:
+    sources = ("system", "user", "agent", "tool:*", "external:*")
+    return Principal("default", roles=["owner"], clearance="secret", sources=sources)
+
+
+def _show(report: ImportReport) -> None:
+    lead = ("Would import", "bold") if report.dry_run else ("Imported", "bold green")
+    skipped = f" Skipped {report.skipped:,} already there." if report.skipped else ""
+    rows = output.counted(report.rows, "row", "rows")
+    output.say(lead, f" {report.imported:,} of {rows}.{skipped}")
+    output.field("Read as", f"{report.format}, {report.encoding}")
+    if report.dry_run and report.columns:
+        output.field("Columns", ", ".join(f"{name}: {to}" for name, to in report.columns.items()))
+    if report.dry_run and report.users:
+        users = [f"{user} ({count:,})" for user, count in report.users.items()]
+        more = report.user_count - len(users)
+        output.field("Users", ", ".join(users) + (f" and {more:,} more" if more else ""))
+    for why, count in report.left_out.items():
+        output.field("Left out", f"{count:,}: {why} (first: {report.first_left_out[why]})")
+    for note, count in report.notes.items():
+        output.field("Note", f"{count:,} of the rows {note}")
+    for sample in report.samples:
+        about = ", ".join(value for name, value in sample.items() if value and name != "text")
+        output.field("Sample", f"[{about}] {sample['text']}")
+    if report.dry_run:
+        output.say("This was a dry run. Nothing was written.", aside=True)
+
+
+@commands.command(rich_help_panel=_PANEL)
+def dump(
+    context: typer.Context,
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A new file. Its mode is 0600.")],
+    user: Annotated[
+        str | None, option("--user", "ID", "Only this user's; else the whole tenant's.", "-u")
+    ] = None,
+    format: Annotated[
+        str | None,
+        typer.Option(
+            "--format", metavar="NAME", help="jsonl or markdown; by default, by the name."
+        ),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Write memories to JSON Lines, which `import --restore` reads back, or to Markdown."""
+    with open_ledger(context) as ledger:
+        report = ledger.export_file(file, user=user, format=format)
     if as_json:
         output.print_json(report)
         return
-    skipped = f" Skipped {report.skipped:,} already there." if report.skipped else ""
-    rows = output.counted(report.rows, "row", "rows")
-    output.say(("Imported", "bold green"), f" {report.imported:,} of {rows}.{skipped}")
+    memories = output.counted(report.memories, "memory", "memories")
+    output.say(("Wrote", "bold green"), f" {memories} to {file}.")
+    if report.withheld:
+        output.field("Withheld", f"{report.withheld:,}: restricted, or for other readers")
+    if report.left_out:
+        output.field("Left out", f"{report.left_out:,}: only JSON Lines holds what is not in use")
+    output.say("No erasure reaches this file. Delete it when it has served.", aside=True)

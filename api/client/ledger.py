@@ -1,11 +1,9 @@
 """The ledger of one tenant, behind a server."""
 
 import io
-import json
 import math
 import os
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import msgspec
@@ -14,6 +12,7 @@ from memory_ledger import (
     Compensation,
     Compensator,
     ConsistencyProof,
+    ExportReport,
     ImportReport,
     InclusionProof,
     InvalidInputError,
@@ -30,6 +29,7 @@ from .audit import RemoteAudit
 from .calls import Calls, require_none
 from .conversation import Conversation, given
 from .evidence import RemoteEvidence
+from .files import checked_path, encoded_files, private_file
 from .pinning import PinnedLog
 from .privacy import RemotePrivacyVerbs
 from .session import RemoteSession
@@ -37,7 +37,6 @@ from .session import RemoteSession
 if TYPE_CHECKING:
     from .transport import Transport
 
-_MAX_IMPORT_BYTES = 16 << 20
 _REINDEX_STEP = 1_000
 
 
@@ -46,6 +45,12 @@ class _Reindexed(msgspec.Struct):
     done: int
     total: int
     refusal: str | None
+
+
+class _ExportPage(msgspec.Struct):
+    text: str
+    cursor: str | None
+    report: ExportReport
 
 
 class _Entries(msgspec.Struct):
@@ -246,19 +251,80 @@ class RemoteLedger(RemotePrivacyVerbs):
 
     def import_file(
         self,
-        path: str | os.PathLike[str] | io.BytesIO,
+        path: str | os.PathLike[str] | io.BytesIO | Mapping[str, bytes],
         *,
         user: str = "default",
         source: str = "external:import",
+        format: str | None = None,
+        encoding: str | None = None,
+        delimiter: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        date_order: str | None = None,
+        timezone: str | None = None,
+        trust_sources: bool = False,
+        restore: bool = False,
+        dry_run: bool = False,
         principal: Principal | None = None,
         progress: Callable[[str, int, int], None] | None = None,
     ) -> ImportReport:
-        """Imports JSON Lines, as one request. `progress` is told once, at the end."""
-        body = check_arguments(user=user, source=source) | {"content": _read_lines(path)}
+        """Imports a file or a folder, as one request. `progress` is told once, at the end."""
+        require_none(principal)
+        options = {
+            "format": format,
+            "encoding": encoding,
+            "delimiter": delimiter,
+            "columns": columns,
+            "date_order": date_order,
+            "timezone": timezone,
+            "trust_sources": trust_sources,
+            "restore": restore,
+        }
+        body = check_arguments(user=user, source=source, dry_run=dry_run) | _as_json(options)
+        body["files"] = encoded_files(path)
         report = self._calls.change("imports", body, principal, slow=True).read(ImportReport)
         if progress:
             progress("importing", report.rows, report.rows)
         return report
+
+    def export_file(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        user: str | None = None,
+        format: str | None = None,
+        principal: Principal | None = None,
+        progress: Callable[[int], None] | None = None,
+    ) -> ExportReport:
+        """Writes a user's memories, or the tenant's, to a new file with mode 0600.
+
+        `format` is "jsonl" or "markdown", by default as the name suggests. `progress` is told how
+        many memories are written. No erasure reaches the file.
+        """
+        require_none(principal)
+        location, cursor = checked_path(path), None
+        if format is None:
+            format = "markdown" if location.suffix.lower() in (".md", ".markdown") else "jsonl"
+        with private_file(location) as file:
+            while True:
+                text, cursor, report = self.export_page(user=user, format=format, cursor=cursor)
+                file.write(text.encode())
+                if progress:
+                    progress(report.memories)
+                if cursor is None:
+                    return report
+
+    def export_page(
+        self,
+        *,
+        user: str | None = None,
+        format: str = "jsonl",
+        cursor: str | None = None,
+        principal: Principal | None = None,
+    ) -> tuple[str, str | None, ExportReport]:
+        """A part of an export's text, the next cursor or None at the end, and the counts so far."""
+        body = given(user=user, cursor=cursor) | _as_json({"format": format})
+        page = self._calls.ask("exports", body, principal, slow=True).read(_ExportPage)
+        return page.text, page.cursor, page.report
 
     def checkpoint(self) -> str:
         """A signed note of the log's size and root. Keep it, and give it to the next `connect`."""
@@ -304,27 +370,7 @@ class RemoteLedger(RemotePrivacyVerbs):
         return report
 
 
-def _read_bytes(path: object) -> bytes:
-    if isinstance(path, io.BytesIO):
-        return path.getvalue()
-    if not isinstance(path, str | os.PathLike):
-        raise InvalidInputError("path must be the path of a JSON Lines file")
-    try:
-        with Path(path).open("rb") as file:
-            return file.read(_MAX_IMPORT_BYTES + 1)
-    except OSError as error:
-        raise InvalidInputError(f"{path} cannot be read: {error.strerror}") from None
-
-
-def _read_lines(path: object) -> str:
-    data = _read_bytes(path)
-    if len(data) > _MAX_IMPORT_BYTES:
-        raise InvalidInputError(
-            "The file is over the limit of 16 MiB for an import through a server. Split it.",
-            code="limit_exceeded",
-        )
-    try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-    raise InvalidInputError(f"line {line}: it is not valid UTF-8. Save the file as UTF-8")
+def _as_json(options: dict[str, Any]) -> dict[str, Any]:
+    """The server checks what they mean; here it is only made sure that JSON can hold them."""
+    checked: dict[str, Any] = check_arguments(arguments=options)["arguments"]
+    return checked

@@ -19,6 +19,7 @@ class Right(Enum):
     REVIEW = "approve, reject, pause or resume a memory", "application reviewer"
     REVOKE = "revoke a memory", "agent application reviewer"
     IMPORT = "import", "application"
+    EXPORT = "export memories in bulk", "application privacy_officer"
     COMPENSATE = "list or close compensations", "application reviewer"
     AUDIT = "read or verify the log, the policy or the principals", "auditor admin"
     REPLAY = "replay a decision", "auditor"

@@ -1,9 +1,10 @@
 """Imports a file: checks all of it, then commits it in batches, skipping what is already there."""
 
 import hashlib
+import io
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -11,135 +12,130 @@ from functools import partial
 import msgspec
 
 from .. import inputs
-from ..beliefs.record import Content, Record
-from ..commit import commit
+from ..beliefs.record import Content
 from ..errors import LedgerError
-from ..model import Scope
-from ..principal import DEFAULT_PRINCIPAL, Caller, Principal, parse_source
+from ..principal import Caller, Principal, parse_principal
 from ..results import ImportReport
-from ..service.idempotency import once
+from ..rulebook import Rulebook
 from ..state.chain import ATTACHED
 from ..state.plan import Plan
 from ..state.scopes import scopes_of
+from ..state.view import View
 from ..tenant import Tenant
 from ..writes.consent import may_embed
-from ..writes.draft import Draft, check_draft
+from ..writes.draft import check_draft
 from ..writes.rules import fire_rules
 from ..writes.settling import settle
 from ..writes.staging import check_admission, stage
 from ..writes.writer import Writer
-from .jsonl import JsonLines, Row, naming_line, open_jsonl
+from .batches import BATCH_ROWS, Progress, batches, brought, commit_batch
+from .readers.entries import Tally, naming
+from .readers.options import Options, parse_options
+from .readers.reading import Reading
+from .readers.rows import Row
+from .rebuilding import Rebuilding
+from .survey import Survey
 
-Progress = Callable[[str, int, int], None]
-DEFAULT_USER, DEFAULT_SOURCE = "default", "external:import"
-_BATCH_ROWS, _BATCH_CHARACTERS = 500, 4 << 20
-
-
-class _Digests:
-    def __init__(self) -> None:
-        self.known: set[str] = set()
-
-    def add(self, record: Record) -> None:
-        if record.content is not None and record.content.import_digest:
-            self.known.add(record.content.import_digest)
+_EARLIEST_ZONE_MICROSECONDS = 14 * 3600 * 1_000_000
 
 
 def check_import(
-    path: str | os.PathLike[str], *, user: str = DEFAULT_USER, source: str = DEFAULT_SOURCE
-) -> int:
-    """Checks a file without a ledger, and counts its rows. An error names the bad line."""
-    now = inputs.instant(datetime.now(UTC), "now")
-    with open_jsonl(path, inputs.identifier(user, "user"), parse_source(source)) as file:
-        return _check(file, DEFAULT_PRINCIPAL, now, None, None)
+    path: str | os.PathLike[str] | io.BytesIO | Mapping[str, bytes],
+    *,
+    principal: Principal | None = None,
+    **options: object,
+) -> ImportReport:
+    """A dry run that needs no ledger, and so applies no policy. It takes the options of
+    `Ledger.import_file` that say how a file is read."""
+    reading, now = Reading(path, parse_options(**options)), inputs.instant(datetime.now(UTC), "now")
+    caller = parse_principal(principal)
+    if reading.options.restore:
+        return Rebuilding(reading, caller).check(now, None, None).report(None)
+    return _check(reading, caller, now, None, None).report(None)
 
 
 def import_file(
     tenant: Tenant,
     principal: Principal,
     path: object,
-    user: object,
-    source: object,
+    options: Options,
+    dry_run: bool,
     progress: Progress | None,
 ) -> ImportReport:
-    with open_jsonl(path, inputs.identifier(user, "user"), parse_source(source)) as file:
-        with tenant.reading() as view:
-            admit = partial(check_admission, view, tenant.rulebooks.in_force(view))
-            total = _check(file, principal, view.now, admit, progress)
-        session, done, imported = os.urandom(12).hex(), 0, 0
-        for batch in _batches(_with_digests(file.rows())):
-            embedded = _with_vectors(tenant, batch, done)
-            decide = partial(_import_batch, tenant, principal, session, embedded)
-            imported += len(
-                commit(tenant, principal, "import", partial(_once, principal, done, decide))
-            )
-            done += len(batch)
-            if progress:
-                progress("importing", done, total)
-    return ImportReport(done, imported, done - imported)
-
-
-def _once(
-    principal: Principal, part: int, decide: Callable[[Plan], list[str]], plan: Plan
-) -> list[str]:
-    """Digests go when their rows are erased, so they cannot stop a retry from undoing that."""
-    return once(
-        plan, principal, "import", lambda: decide(plan), lambda ids: ids or None, list, part=part
-    )
+    reading = Reading(path, options)
+    rebuilding = Rebuilding(reading, principal) if options.restore else None
+    with tenant.reading() as view:
+        check = rebuilding.check if rebuilding else partial(_check, reading, principal)
+        survey = check(view.now, (view, tenant.rulebooks.in_force(view)), progress)
+    if dry_run:
+        return survey.report(None)
+    if rebuilding:
+        return survey.report(rebuilding.run(tenant, progress))
+    session, done, imported = os.urandom(12).hex(), 0, 0
+    for batch in batches(_rows(reading, Tally(), view.now), lambda row: row.draft.text):
+        embedded = _with_vectors(tenant, principal, batch, done)
+        decide = partial(_import_batch, tenant, principal, session, embedded)
+        imported += commit_batch(tenant, principal, done, decide)
+        done += len(batch)
+        if progress:
+            progress("importing", done, survey.rows)
+    return survey.report(imported)
 
 
 def _check(
-    file: JsonLines,
+    reading: Reading,
     principal: Principal,
     now: int,
-    admit: Callable[[Caller, Draft], None] | None,
+    ledger: tuple[View, Rulebook] | None,
     progress: Progress | None,
-) -> int:
-    count = 0
-    for count, row in enumerate(file.rows(), 1):
-        with naming_line(row.line):
-            caller = Caller(principal, row.user, "")
+) -> Survey:
+    survey = Survey(reading)
+    for row in _rows(reading, survey.tally, now):
+        with naming(row.place):
+            caller = _caller(principal, row, "")
             check_draft(row.draft, caller, now)
-            if admit is not None:
-                admit(caller, row.draft)
-        if progress and not count % _BATCH_ROWS:
-            progress("checking", file.read_bytes, file.size_bytes)
+            if ledger:
+                check_admission(*ledger, caller, row.draft)
+        is_new = not (ledger and _is_there(ledger[0], caller, row))
+        survey.count(row.place, row.user, row.draft, is_new=is_new)
+        if progress and not survey.rows % BATCH_ROWS:
+            progress("checking", reading.read_bytes, reading.size_bytes)
     if progress:
-        progress("checking", file.size_bytes, file.size_bytes)
-    return count
+        progress("checking", reading.size_bytes, reading.size_bytes)
+    return survey
 
 
-def _with_digests(rows: Iterator[Row]) -> Iterator[Row]:
+def _caller(principal: Principal, row: Row, session: str) -> Caller:
+    return Caller(principal, row.user, row.session or session, row.agent, row.task)
+
+
+def _is_there(view: View, caller: Caller, row: Row) -> bool:
+    chains = scopes_of(caller, view.keyring.find_pseudonym(row.user), view.keyring).chains
+    chain = chains.get(row.draft.applies_to)
+    return bool(chain and brought(view, chain, row.draft.import_digest))
+
+
+def _rows(reading: Reading, tally: Tally, now: int) -> Iterator[Row]:
     """Equal rows are numbered, because a person can say the same thing twice."""
     repeats: Counter[bytes] = Counter()
-    for row in rows:
-        said = msgspec.json.encode((row.user, row.agent, row.session, row.draft), order="sorted")
+    for row in reading.rows(tally):
+        what = row.identity or (row.agent, row.session, row.draft)
+        said = msgspec.json.encode((row.user, what), order="sorted")
         digest = hashlib.sha256(said).digest()[:16]
         repeats[digest] += 1
         draft = replace(row.draft, import_digest=f"{digest.hex()}/{repeats[digest]}")
+        if row.is_day and now < (draft.observed_at or now) <= now + _EARLIEST_ZONE_MICROSECONDS:
+            # It is already that day where the file was written.
+            draft = replace(draft, observed_at=now)
         yield replace(row, draft=draft)
 
 
-def _batches(rows: Iterator[Row]) -> Iterator[list[Row]]:
-    batch: list[Row] = []
-    characters = 0
-    for row in rows:
-        batch.append(row)
-        characters += len(row.draft.text)
-        if len(batch) == _BATCH_ROWS or characters >= _BATCH_CHARACTERS:
-            yield batch
-            batch, characters = [], 0
-    if batch:
-        yield batch
-
-
-def _with_vectors(tenant: Tenant, batch: list[Row], done: int) -> list[Row]:
+def _with_vectors(tenant: Tenant, principal: Principal, batch: list[Row], done: int) -> list[Row]:
     """Embeds the rows that no earlier import brought, and leaves out the others."""
     if not tenant.vectors.has_embedder:
         return batch
     with tenant.reading() as view:
-        users = {user: view.keyring.find_pseudonym(user) for user in {row.user for row in batch}}
-        known = {user: view.scope(k.id).index(_Digests).known for user, k in users.items() if k}
-        new = [row for row in batch if row.draft.import_digest not in known.get(row.user, ())]
+        new = [row for row in batch if not _is_there(view, _caller(principal, row, ""), row)]
         free = [row for row in new if may_embed(view, row.user, row.draft)]
     try:
         vectors = tenant.vectors.embed([row.draft.text for row in free])
@@ -148,7 +144,7 @@ def _with_vectors(tenant: Tenant, batch: list[Row], done: int) -> list[Row]:
             raise
         raise type(error)(
             f"The first {done:,} rows are imported, and a rerun skips them. "
-            f"At line {batch[0].line} or later: {error}",
+            f"At {batch[0].place} or later: {error}",
             code=error.code,
         ) from None
     by_row = {row.draft.import_digest: vector for row, vector in zip(free, vectors, strict=True)}
@@ -163,13 +159,13 @@ def _import_batch(
 ) -> list[str]:
     rulebook, imported = tenant.rulebooks.in_force(plan), []
     for row in batch:
-        caller = Caller(principal, row.user, row.session or session, row.agent)
+        caller = _caller(principal, row, session)
         scopes = scopes_of(caller, plan.keyring.pseudonym(row.user), plan.keyring)
-        chain, digest = scopes.chains[Scope.USER], row.draft.import_digest
-        if digest in plan.scope(chain).index(_Digests).known:
+        chain, digest = scopes.chains[row.draft.applies_to], row.draft.import_digest
+        if brought(plan, chain, digest):
             continue
         writer = Writer(plan, scopes, rulebook)
-        with naming_line(row.line):
+        with naming(row.place):
             staged = stage(writer, row.draft)
         record = settle(writer, staged)
         # Each row is a step in time, so the outcome does not depend on where a batch ends.

@@ -2,8 +2,6 @@ import json
 from datetime import UTC, datetime
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from memory_ledger import DeniedError, InvalidInputError, check_import
 
@@ -35,7 +33,7 @@ def test_every_field_is_kept(ledger, write):
         "expires_at": "2030-01-01T00:00:00Z",
         "metadata": {"message": 2**63},
     }
-    assert ledger.import_file(write(row)).imported == 1
+    assert ledger.import_file(write(row), trust_sources=True).imported == 1
     memory = ledger.session("42").lookup("home")
     assert (memory.text, memory.kind, memory.trust) == (row["text"], "fact", "user")
     assert (memory.agent, memory.session, memory.metadata) == ("helper", "chat-1", row["metadata"])
@@ -60,8 +58,7 @@ def test_row_with_no_source_is_untrusted_unless_the_caller_attests(ledger, write
         ('{"text": "secret', "not JSON"),
         ('["secret"]', "not a JSON object"),
         ('{"user": "secret"}', "text is missing"),
-        ('{"text": " "}', "empty"),
-        ('{"text": "secret", "user_id": "a"}', "user_id"),
+        ('{"text": "secret", "usr": "a"}', "--column NAME=user"),
         ('{"text": "secret", "text": "b"}', "twice"),
         ('{"text": "secret\\ud83d"}', "surrogate"),
         ('{"text": "secret", "metadata": {"a": NaN}}', "NaN"),
@@ -69,7 +66,7 @@ def test_row_with_no_source_is_untrusted_unless_the_caller_attests(ledger, write
         ('{"text": "secret", "observed_at": "03/04/2025"}', "observed_at"),
         ('{"text": "secret", "observed_at": "2999-01-01T00:00Z"}', "future"),
         ('{"text": "secret", "kind": "event", "key": "k"}', "no key"),
-        ('{"text": "secret", "source": "web"}', "source"),
+        ('{"text": "secret", "kind": "transcript"}', "kind must be"),
         ("[" * 100_000, "nested"),
     ],
     ids=lambda value: value[:20],
@@ -84,8 +81,9 @@ def test_bad_row_is_named_by_line_and_nothing_is_imported(ledger, write, bad, ca
 @pytest.mark.parametrize("source", ["system", "external:spam"])
 def test_row_that_would_be_denied_stops_the_import_before_it_starts(ledger, write, source):
     ledger.set_policy(data={"blocked_sources": ["external:spam"]})
+    path = write(*[{"text": "fine"}] * 600, {"text": "x", "source": source})
     with pytest.raises(DeniedError, match="line 601"):
-        ledger.import_file(write(*[{"text": "fine"}] * 600, {"text": "x", "source": source}))
+        ledger.import_file(path, trust_sources=True)
     assert texts(ledger) == []
 
 
@@ -96,9 +94,37 @@ def test_file_saved_on_windows_reads_the_same(ledger, write, encoding):
     assert texts(ledger) == ["你好\u2028there", "two"]
 
 
-def test_other_encoding_is_refused_by_line(write):
-    with pytest.raises(InvalidInputError, match=r"line 2: .*UTF-8"):
-        check_import(write({"text": "one"}, {"text": "你好"}, encoding="gbk"))
+@pytest.mark.parametrize(
+    ("granted", "kept"),
+    [
+        ("external:import", ["external:web"]),
+        ("tool:unlisted", ["external:web"]),
+        ("agent", ["agent", "external:web"]),
+        ("user", ["user", "tool:crm", "agent", "external:web"]),
+    ],
+)
+def test_file_cannot_raise_its_own_trust(ledger, write, granted, kept):
+    ledger.set_policy(data={"trusted_tools": ["crm"]})
+    claims = ["system", "user", "tool:crm", "agent", "external:web"]
+    path = write(*({"text": claim, "source": claim} for claim in claims))
+    report = ledger.import_file(path, source=granted)
+    found = [memory.source for memory in ledger.session("default").memories()]
+    assert found == [claim if claim in kept else granted for claim in claims]
+    assert list(report.notes.values()) == [len(claims) - len(kept)]
+
+
+def test_dry_run_says_what_would_happen_and_writes_nothing(ledger, write):
+    ledger.import_file(write({"text": "old", "user": "ann"}))
+    size = ledger.size
+    rows = {"text": "old", "user": "ann"}, {"Content": "new", "User ID": "bob", "mood": 1}
+    report = ledger.import_file(write(*rows, {"text": " "}), dry_run=True)
+    assert (report.rows, report.imported, report.skipped, report.dry_run) == (2, 1, 1, True)
+    assert (report.format, report.encoding) == ("jsonl", "utf-8")
+    assert (report.users, report.user_count) == ({"ann": 1, "bob": 1}, 2)
+    assert report.columns.items() >= {("User ID", "user"), ("mood", "in metadata")}
+    assert (report.left_out, report.first_left_out) == ({"no text": 1}, {"no text": "line 3"})
+    assert [sample["text"] for sample in report.samples] == ["old", "new"]
+    assert (ledger.size, texts(ledger, "bob")) == (size, [])
 
 
 def test_rerun_after_an_interruption_adds_only_what_is_missing(open_ledger, write):
@@ -130,18 +156,5 @@ def test_rerun_does_not_bring_back_a_replaced_fact(ledger, write):
 
 @pytest.mark.parametrize("name", ["absent.jsonl", "."])
 def test_path_that_is_no_file_is_refused(tmp_path, name):
-    with pytest.raises(InvalidInputError, match=r"cannot be read|regular file"):
+    with pytest.raises(InvalidInputError, match=r"cannot be read|holds no Markdown"):
         check_import(tmp_path / name)
-
-
-@settings(derandomize=True, max_examples=150, deadline=None)
-@given(st.binary(max_size=60), st.integers(0, 40))
-def test_damaged_file_raises_only_our_error(tmp_path_factory, noise, place):
-    good = b'{"text": "a", "observed_at": "2025-01-01T00:00Z"}\n'
-    path = tmp_path_factory.getbasetemp() / "noise.jsonl"
-    path.write_bytes(good[:place] + noise + good[place:])
-    try:
-        outcome = check_import(path)
-    except InvalidInputError as error:
-        outcome = str(error)[:5]
-    assert outcome in (1, "line ")

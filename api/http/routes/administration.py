@@ -1,13 +1,11 @@
-"""The policy, imports, and who may call."""
+"""The policy, the vectors, and who may call."""
 
 import base64
-import io
 from typing import Annotated, Any, Literal
 
 import msgspec
 
 from memory_ledger import (
-    ImportReport,
     InvalidInputError,
     PolicyInfo,
     Principal,
@@ -26,14 +24,6 @@ class PolicyRequest(Model):
 
     data: dict[str, Any] | None = None
     bundle: str | None = None
-
-
-class ImportRequest(Model):
-    """`content` is JSON Lines. `user` and `source` apply to the rows that name none."""
-
-    content: str
-    user: str = "default"
-    source: str = "external:import"
 
 
 class NameRequest(Model):
@@ -95,17 +85,6 @@ def _bundle(text: str | None) -> bytes | Literal["shipped"] | None:
         return "shipped" if text == "shipped" else base64.b64decode(text, validate=True)
     except ValueError:
         raise InvalidInputError('bundle must be base64, or "shipped".') from None
-
-
-@routes.write("POST /v1/imports", content='{"text": "Prefers window seats"}\n', user="alice")
-def import_memories(call: Call, body: ImportRequest) -> ImportReport:
-    """Import JSON Lines. Rows that an earlier import brought are skipped."""
-    # Never a temporary file, which erasure would not reach. The library names a line with a
-    # lone surrogate.
-    content = io.BytesIO(body.content.encode(errors="surrogatepass"))
-    return call.ledger.import_file(
-        content, user=body.user, source=body.source, principal=call.principal
-    )
 
 
 @routes.read("POST /v1/reindex")

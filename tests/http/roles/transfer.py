@@ -1,1 +1,3 @@
-TABLE = {}
+TABLE = {
+    "POST /v1/exports": ("application privacy_officer", 200, 200, lambda s: {"user": s.chat.user}),
+}

@@ -1,0 +1,98 @@
+"""Reads ChatGPT's conversations.json: of each conversation, what its user last saw."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ...errors import InvalidInputError
+from .entries import Entry, Tally, naming
+
+_OUTSIDE = "external:chatgpt"
+_UNSHOWN = ("thoughts", "reasoning_recap", "user_editable_context", "model_editable_context")
+
+
+def is_chatgpt(entry: Entry) -> bool:
+    return isinstance(entry.fields.get("mapping"), dict) and "text" not in entry.fields
+
+
+def read_chatgpt(conversations: Iterator[Entry], tally: Tally) -> Iterator[Entry]:
+    for conversation in conversations:
+        with naming(conversation.place):
+            if not is_chatgpt(conversation):
+                raise InvalidInputError("it is not a ChatGPT conversation: it has no mapping.")
+            nodes = {id: _object(node) for id, node in conversation.fields["mapping"].items()}
+            branch = _branch(nodes, conversation.fields.get("current_node"))
+        aside = sum(bool(nodes[id].get("message")) for id in nodes.keys() - set(branch))
+        why = "on a branch that was left" if branch else "in a conversation with no current branch"
+        tally.leave_out(conversation.place, why, aside)
+        yield from _messages(conversation, [(id, nodes[id]) for id in branch], tally)
+
+
+def _object(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _branch(nodes: dict[str, dict[str, Any]], current: object) -> list[str]:
+    if not isinstance(current, str) or current not in nodes:
+        leaves = nodes.keys() - {str(node.get("parent")) for node in nodes.values()}
+        current = leaves.pop() if len(leaves) == 1 else None
+    branch: dict[str, None] = {}
+    while isinstance(current, str) and current in nodes:
+        if current in branch:
+            raise InvalidInputError("its messages form a loop. Export it from ChatGPT again.")
+        branch[current] = None
+        current = nodes[current].get("parent")
+    return list(reversed(branch))
+
+
+def _messages(
+    conversation: Entry, branch: list[tuple[str, dict[str, Any]]], tally: Tally
+) -> Iterator[Entry]:
+    about = conversation.fields
+    session = about.get("conversation_id") or about.get("id") or (branch and branch[0][0])
+    time, saw_outside = about.get("create_time"), False
+    for number, (id, node) in enumerate(branch):
+        if not (message := _object(node.get("message"))):
+            continue
+        place = f"{conversation.place}, message {number}"
+        role = str(_object(message.get("author")).get("role"))
+        time = message.get("create_time") or time
+        saw_outside |= role == "tool"
+        if why := _why_unseen(message, role):
+            tally.leave_out(place, why)
+            continue
+        texts = _texts(_object(message.get("content")))
+        tally.leave_out(place, "an image, a file or another part with no text", texts.count(None))
+        # What a model says after reading a web page or a file is worth no more than they are.
+        source = {"user": "user", "assistant": _OUTSIDE if saw_outside else "agent"}.get(role)
+        fields = {
+            "text": _mended("\n".join(filter(None, texts))),
+            "session": session,
+            "source": source or _OUTSIDE,
+            "observed_at": time,
+            "metadata": {"role": role, "conversation": _mended(str(about.get("title") or ""))},
+        }
+        yield Entry(place, fields, f"{session}\n{id}")
+
+
+def _why_unseen(message: dict[str, Any], role: str) -> str | None:
+    if (
+        role == "system"
+        or message.get("weight") == 0
+        or _object(message.get("metadata")).get("is_visually_hidden_from_conversation")
+        or _object(message.get("content")).get("content_type") in _UNSHOWN
+    ):
+        return "a hidden message"
+    return None if message.get("recipient") in (None, "all") else "a call to a tool"
+
+
+def _texts(content: dict[str, Any]) -> list[str | None]:
+    parts = content.get("parts")
+    if not isinstance(parts, list):
+        parts = [content.get("text") or content.get("result") or ""]
+    found = [part if isinstance(part, str) else _object(part).get("text") for part in parts]
+    return [text if isinstance(text, str) else None for text in found]
+
+
+def _mended(text: str) -> str:
+    """A reply that was cut off can end in half an emoji."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -1,0 +1,156 @@
+"""Tells a file's format from what is in it, and gives its rows as often as they are asked for."""
+
+import re
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+
+from ...errors import InvalidInputError
+from ..export_format import FORMAT_NAME, exported_entries
+from .chatgpt import is_chatgpt, read_chatgpt
+from .documents import CONVERSATIONS, MARKDOWN_SUFFIXES, Document, documents_of
+from .entries import Entry, Tally, naming
+from .json_text import PREAMBLE, read_json
+from .markdown import EXPORT_MARK, memory_files, read_exported, read_markdown
+from .mem0 import is_mem0, read_mem0
+from .options import Format, Options
+from .rows import Row, Rows
+from .tables import find_header, read_table
+from .times import Times
+
+_JSON = re.compile(r'\{|\[\s*(?:[\[{"\]]|null|$)')
+_MARKDOWN = re.compile(r"^(#{1,6}|[-*+]) ", re.MULTILINE)
+_TABLES = (Format.CSV, Format.TSV)
+_ENTRIES_TO_TELL_BY = 20
+
+
+class Reading:
+    def __init__(self, path: object, options: Options) -> None:
+        self.options = options
+        documents = documents_of(path, options.encoding)
+        chats = [each for each in documents if CONVERSATIONS.fullmatch(each.name.name)]
+        if not documents:
+            raise InvalidInputError(
+                "The folder holds no Markdown file and no conversations.json. Name a file.",
+                code="unknown_format",
+            )
+        if chats and options.format is not Format.MARKDOWN:
+            documents = chats
+        elif len(documents) > 1:
+            documents = [each for each in documents if each not in chats] or documents
+        self._documents = documents
+        self._read = memory_files(documents, Tally()) if len(documents) > 1 else documents
+        self._times = Times(options.date_order, options.zone, self._every_time)
+        with self._naming(self._read[0]):
+            self.format = options.format or self._detect(self._read[0])
+        if options.restore and self.format is not Format.EXPORT:
+            raise InvalidInputError("--restore takes only the JSON Lines that an export wrote.")
+
+    @property
+    def encoding(self) -> str:
+        return ", ".join(sorted({document.encoding for document in self._read}))
+
+    @property
+    def has_columns(self) -> bool:
+        return self.format in (Format.JSONL, Format.JSON, *_TABLES)
+
+    @property
+    def size_bytes(self) -> int:
+        return sum(document.size_bytes for document in self._read)
+
+    @property
+    def read_bytes(self) -> int:
+        return sum(document.read_bytes for document in self._read)
+
+    def rows(self, tally: Tally) -> Iterator[Row]:
+        rows = Rows(self.options, self._times, tally)
+        for entry, is_exported in self._entries(tally):
+            with naming(entry.place):
+                row = rows.parse_exported(entry) if is_exported else rows.parse(entry)
+            if row:
+                yield row
+
+    def entries(self) -> Iterator[Entry]:
+        return (entry for entry, _ in self._entries(Tally()))
+
+    def _naming(self, document: Document) -> AbstractContextManager[None]:
+        return naming(str(document.name)) if len(self._documents) > 1 else nullcontext()
+
+    def _entries(self, tally: Tally) -> Iterator[tuple[Entry, bool]]:
+        if len(self._documents) > 1:
+            memory_files(self._documents, tally)
+        for document in self._read:
+            with self._naming(document):
+                is_markdown = self.format is Format.MARKDOWN
+                is_marked = is_markdown and _start(document).startswith(EXPORT_MARK)
+                entries = read_exported(document) if is_marked else self._of(document, tally)
+                for entry in entries:
+                    if len(self._documents) > 1:
+                        entry = replace(entry, place=f"{document.name}: {entry.place}")
+                    yield entry, is_marked or self.format is Format.EXPORT
+
+    def _of(self, document: Document, tally: Tally) -> Iterator[Entry]:
+        if self.format is Format.MARKDOWN:
+            return read_markdown(document, tally)
+        if self.format is Format.MEM0:
+            return read_mem0(partial(self._plain, document), self._times, tally)
+        entries = self._plain(document, tally)
+        if self.format is Format.EXPORT:
+            return exported_entries(entries)
+        if self.format is Format.CHATGPT:
+            return read_chatgpt(entries, tally)
+        return entries if self.options.format else _without_mem0(entries)
+
+    def _plain(self, document: Document, tally: Tally) -> Iterator[Entry]:
+        named = self.options.format
+        is_json = named in (Format.JSON, Format.JSONL, Format.CHATGPT, Format.EXPORT)
+        if is_json or (named not in _TABLES and _is_json(_start(document))):
+            return read_json(document, self.options.columns, tally)
+        return read_table(document, self.options, tally)
+
+    def _every_time(self) -> Iterator[object]:
+        rows = Rows(self.options, self._times, Tally())
+        for document in self._read if self.format is not Format.MARKDOWN else ():
+            for entry in self._plain(document, Tally()):
+                yield from rows.times_in(entry)
+
+    def _detect(self, document: Document) -> Format:
+        start, suffix = _start(document), document.name.suffix.lower()
+        if suffix in MARKDOWN_SUFFIXES or start.startswith(EXPORT_MARK):
+            return Format.MARKDOWN
+        if _is_json(start):
+            plain = Format.JSON if PREAMBLE.sub("", start, 1).startswith("[") else Format.JSONL
+        else:
+            header = find_header(document, self.options)
+            if not header and suffix not in (".csv", ".tsv") and _MARKDOWN.search(start):
+                return Format.MARKDOWN
+            plain = Format.TSV if header and header[1] == "\t" else Format.CSV
+        first = list(islice(self._plain(document, Tally()), _ENTRIES_TO_TELL_BY))
+        if first and first[0].fields.get("format") == FORMAT_NAME:
+            return Format.EXPORT
+        if any(map(is_chatgpt, first)):
+            return Format.CHATGPT
+        if any(map(is_mem0, first)):
+            return Format.MEM0
+        return Format.JSON if first and "item" in first[0].place else plain
+
+
+def _is_json(start: str) -> bool:
+    return bool(_JSON.match(PREAMBLE.sub("", start, 1)))
+
+
+def _start(document: Document) -> str:
+    return next(document.pieces(1 << 16), "").lstrip("\ufeff\x1e \t\n")
+
+
+def _without_mem0(entries: Iterator[Entry]) -> Iterator[Entry]:
+    """A history far down the file may say that rows above it were deleted."""
+    for entry in entries:
+        if "memory_id" in entry.fields and is_mem0(entry):
+            raise InvalidInputError(
+                f"{entry.place}: it is a step of Mem0's history. Pass --format mem0.",
+                code="unknown_format",
+            )
+        yield entry
