@@ -13,9 +13,13 @@ from memory_ledger import (
     Impact,
     InvalidInputError,
     Justification,
+    Kind,
     Principal,
+    State,
+    Trust,
     Verdict,
 )
+from memory_ledger.audit.results import AuditDetail, DecisionCount, Lineage, Verification
 
 from .calls import Calls
 from .pinning import PinnedLog
@@ -213,3 +217,87 @@ class RemoteAudit:
         )
         reply = self._calls.change("audit/revocations", body, principal, slow=True)
         return reply.read(Impact)
+
+    def memories(
+        self,
+        *,
+        words: str | None = None,
+        subject: str | None = None,
+        state: State | str | None = None,
+        trust: Trust | str | None = None,
+        source: str | None = None,
+        kind: Kind | str | None = None,
+        at: datetime | int | None = None,
+        limit: int = 100,
+        cursor: str | None = None,
+        principal: Principal | None = None,
+    ) -> AuditPage[AuditMemory]:
+        """The tenant's memories, newest first, as they stand or stood `at` a time or a log size.
+
+        A page may be short, or empty, and still have a cursor.
+        """
+        body = _body(
+            words=words,
+            subject=subject,
+            state=state,
+            trust=trust,
+            source=source,
+            kind=kind,
+            at=at,
+            limit=limit,
+            cursor=cursor,
+        )
+        reply = self._calls.ask("audit/memories", body, principal, slow=True)
+        return reply.read(AuditPage[AuditMemory])
+
+    def memory(self, id: str, *, principal: Principal | None = None) -> AuditDetail:
+        """One memory, in any state, with its evidence, rivals and versions."""
+        body = _body(id=id)
+        reply = self._calls.ask("audit/memories/get", body, principal, slow=True)
+        return reply.read(AuditDetail)
+
+    def lineage(
+        self, memory: str, *, limit: int = 300, principal: Principal | None = None
+    ) -> Lineage:
+        """What it came from and what came from it: the nearest, to `limit` nodes in all."""
+        body = _body(memory=memory, limit=limit)
+        reply = self._calls.ask("audit/lineage", body, principal, slow=True)
+        return reply.read(Lineage)
+
+    def candidates(
+        self, *, limit: int = 100, cursor: str | None = None, principal: Principal | None = None
+    ) -> AuditPage[AuditDetail]:
+        """The tenant's review queue, newest first. A short page may still have a cursor."""
+        body = _body(limit=limit, cursor=cursor)
+        reply = self._calls.ask("audit/candidates", body, principal, slow=True)
+        return reply.read(AuditPage[AuditDetail])
+
+    def approve(self, id: str, *, principal: Principal | None = None) -> AuditMemory:
+        """Makes a candidate active, in any scope. Its trust stays: this is not the user's word."""
+        body = _body(id=id)
+        reply = self._calls.change("audit/candidates/approve", body, principal, slow=True)
+        return reply.read(AuditMemory)
+
+    def reject(self, id: str, *, principal: Principal | None = None) -> AuditMemory:
+        """Revokes a candidate, in any scope, and all that came from it."""
+        body = _body(id=id)
+        reply = self._calls.change("audit/candidates/reject", body, principal, slow=True)
+        return reply.read(AuditMemory)
+
+    def decisions_by_day(
+        self,
+        *,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        principal: Principal | None = None,
+    ) -> list[DecisionCount]:
+        """A count for each day in UTC, oldest first: by default for the last 30."""
+        body = _body(since=since, until=until)
+        reply = self._calls.ask("audit/decisions-by-day", body, principal, slow=True)
+        return reply.read(list[DecisionCount])
+
+    def last_verification(self, *, principal: Principal | None = None) -> Verification | None:
+        """When `verify` last ran, on any worker, and what it found. None if it never has."""
+        body = _body()
+        reply = self._calls.ask("audit/last-verification", body, principal, slow=True)
+        return reply.read(Verification | None)

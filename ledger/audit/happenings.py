@@ -4,13 +4,19 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..beliefs.record import MEMORY_KINDS, Content
+from ..beliefs.states import APPROVED
 from ..keys.sealing import Key
 from ..log.entry import Change, Entry
+from ..model import State, Trust
 from ..state.chain import EDGES
 
 READ, READS_SUFFIX = "read", "/reads"
 WRITTEN, DECIDED = "written", "decided"
 ALL = "all"
+MEMORIES, SETTLED = "memories", "settled"
+INDEXED_STATES = frozenset({State.CANDIDATE, State.STALE, State.SUPERSEDED, State.REVOKED})
+"""Few memories are in these, so a list of them is found by the moves that lead there."""
+_AFTER_REVIEW = frozenset({State.ACTIVE, State.STALE, State.REVOKED})
 _DECISION = "decision"
 
 
@@ -88,6 +94,22 @@ def content_terms(naming: Key, happening: Happening, content: Content) -> list[s
     terms = [term("subject", pseudonym) for pseudonym in sorted(set(content.subjects.values()))]
     if content.kind == _DECISION:
         terms.append(hidden_term(naming, "action", content.data["request"]["action"]))
-    elif happening.what == WRITTEN:
+        return terms
+    if happening.what == WRITTEN:
         terms.append(hidden_term(naming, "source", content.source))
-    return terms
+    return [*terms, *_listing_terms(happening, content)]
+
+
+def _listing_terms(happening: Happening, content: Content) -> Iterator[str]:
+    """The log says as much, but a list has no use for the rows of an erased memory."""
+    if (change := happening.change) is None:
+        return
+    if happening.what == WRITTEN:
+        yield MEMORIES
+        yield term("trust", content.trust)
+    elif change.action in _AFTER_REVIEW and not change.at:
+        yield term(SETTLED, change.record)
+    elif change.action == APPROVED and change.other and content.trust < Trust.USER:
+        yield term("trust", Trust.USER)
+    if change.action in INDEXED_STATES:
+        yield term("state", change.action)

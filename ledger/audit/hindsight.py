@@ -6,13 +6,15 @@ from typing import Self
 from .. import inputs
 from ..beliefs.record import MEMORY_KINDS
 from ..beliefs.states import IMMEDIATE, Belief, weigh
+from ..principal import Caller
 from ..recall.reader import Reader
 from ..state.scopes import Scopes
 from ..state.view import View
+from .actors import LEDGER
 from .sight import Sight
 
 
-class _Past(View):
+class Past(View):
     """An agent's old snapshot obeys today's pauses and expiry. History does not."""
 
     def as_it_was(self, belief: Belief) -> Belief:
@@ -23,23 +25,27 @@ class _Past(View):
         return list(map(self.as_it_was, super().open_versions(chain, key)))
 
 
+def past_of(view: View, at: object, size: int | None = None) -> Past:
+    if isinstance(at, datetime):
+        inputs.instant(at, "at")
+    elif at is not None:
+        inputs.count(at, "at")
+    then = Reader(view, Scopes(Caller(LEDGER, "", ""), None, {})).as_known_at(at).view
+    size = then.size if size is None else min(size, then.size)
+    past = Past(then.rows, then.keyring, then.tip, then.read_head, then.now, size)
+    past.moment = then.moment
+    return past
+
+
 class Hindsight(Reader):
     """Lists what the asker may not read as well, since the agent may have been cleared for it."""
 
-    view: _Past
+    view: Past
 
     @classmethod
     def at(cls, sight: Sight, scopes: Scopes, at: object, size: int | None) -> Self:
         """`size` is that of the first page."""
-        if isinstance(at, datetime):
-            inputs.instant(at, "at")
-        elif at is not None:
-            inputs.count(at, "at")
-        then = Reader(sight.view, scopes).as_known_at(at).view
-        size = then.size if size is None else min(size, then.size)
-        past = _Past(then.rows, then.keyring, then.tip, then.read_head, then.now, size)
-        past.moment = then.moment
-        return cls(past, scopes)
+        return cls(past_of(sight.view, at, size), scopes)
 
     def may_see(self, belief: Belief) -> bool:
         return belief.content.kind in MEMORY_KINDS

@@ -16,7 +16,7 @@ from ..state.view import View, record_context, tampered
 from ..store.audit import IndexRow, IndexRows, ViewerRows
 from ..store.data import DataRows
 from ..tenant import Tenant
-from .happenings import Happening, content_terms, happenings, log_terms
+from .happenings import content_terms, happenings, log_terms
 
 _ENTRIES_PER_FETCH = 16
 _CHANGES_PER_BATCH = 1024
@@ -100,7 +100,7 @@ def _require_in_log(view: View, index: int, leaf: bytes) -> None:
 
 def rows_for(rows: DataRows, keyring: Keyring, entries: Sequence[Entry]) -> list[IndexRow]:
     found = [happening for entry in entries for happening in happenings(entry)]
-    contents = _contents(rows, keyring, found)
+    contents = open_contents(rows, keyring, {e.record: e.chain for e in found if e.record})
     made = []
     for each in found:
         made += [IndexRow(term, *each.place, "") for term in log_terms(each)]
@@ -110,9 +110,8 @@ def rows_for(rows: DataRows, keyring: Keyring, entries: Sequence[Entry]) -> list
     return made
 
 
-def _contents(rows: DataRows, keyring: Keyring, found: Sequence[Happening]) -> dict[str, Content]:
+def open_contents(rows: DataRows, keyring: Keyring, chains: dict[str, str]) -> dict[str, Content]:
     """Opens records without their chains, which would push the scopes in use out of the cache."""
-    chains = {each.record: each.chain for each in found if each.record}
     ids = list(chains)
     # Rows first: an erasure destroys the key before its blanking of the row is committed.
     stored = rows.records(ids)

@@ -6,27 +6,45 @@ from dataclasses import replace
 from datetime import datetime
 
 from .. import inputs
-from ..access.rights import Right, principal_with
+from ..access.rights import Right, has_right, principal_with
 from ..actions.compensation import run_handlers_quietly
-from ..beliefs.record import MEMORY_KINDS
-from ..beliefs.states import Belief
-from ..errors import DeniedError, NotFoundError
-from ..model import Verdict
-from ..principal import Caller, Principal, has_role, parse_source
+from ..beliefs.record import MEMORY_KINDS, RECALLED_KINDS
+from ..errors import DeniedError
+from ..model import Kind, State, Trust, Verdict
+from ..principal import Caller, Principal, has_role, parse_principal, parse_source
 from ..recall.paging import parse_cursor, read_page
 from ..state.scopes import scopes_of
 from ..tenant import Tenant
-from . import revocation
+from ..text import fold
+from . import reviewing, revocation
+from .detail import detail_of
 from .events import find_page, to_events, to_reads
 from .happenings import READ, WRITTEN
-from .hindsight import Hindsight
+from .hindsight import Hindsight, past_of
 from .impact import describe, parse_offset, reach_of
 from .index import catch_up
 from .justification import justify
+from .lineage import lineage_of
+from .listing import Selection, find_memories
 from .reads import flush_reads
-from .results import AuditEvent, AuditMemory, AuditPage, AuditRead, Impact, Justification
+from .results import (
+    AuditDetail,
+    AuditEvent,
+    AuditMemory,
+    AuditPage,
+    AuditRead,
+    DecisionCount,
+    Impact,
+    Justification,
+    Lineage,
+    Verification,
+)
 from .search import Filters, parse_limit, parse_period, parse_place
 from .sight import Sight, require_content_grant
+from .tally import count_by_day
+from .verified import last_verification
+
+_MAX_WORDS = 32
 
 
 class Audit:
@@ -161,9 +179,7 @@ class Audit:
         id = inputs.identifier(memory, "memory")
         count, offset = parse_limit(limit), parse_offset(cursor)
         with self._sight(principal) as sight:
-            roots = _memories(sight, [id])
-            if not roots:
-                raise NotFoundError("There is no such memory: it is erased, or someone else's.")
+            roots = [sight.require(id)]
             return describe(sight, reach_of(sight.view, roots, poisoned=True), count, offset)
 
     def preview_revoke(
@@ -203,11 +219,7 @@ class Audit:
 
         `expect` takes a preview's digest. `limit` only shortens the lists in the answer.
         """
-        caller = principal_with(Right.INVESTIGATE, principal)
-        if not has_role(caller, "reviewer"):
-            raise DeniedError(
-                "To revoke in bulk, a principal needs the role reviewer.", code="role_required"
-            )
+        caller = _reviewer(principal, "revoke in bulk")
         filters = revocation.parse_origin(source, by, since, until)
         why = inputs.text(reason, "reason", inputs.MAX_QUERY_BYTES)
         digest, count = inputs.optional_identifier(expect, "expect"), parse_limit(limit)
@@ -216,8 +228,105 @@ class Audit:
         ids = revocation.revoke(self._tenant, caller, filters, why, digest, poisoned=poisoned)
         run_handlers_quietly(self._tenant)
         with self._sight(caller) as sight:
-            reach = reach_of(sight.view, _memories(sight, ids), poisoned=poisoned)
+            reach = reach_of(sight.view, sight.find(ids), poisoned=poisoned)
             return describe(sight, reach, count)
+
+    def memories(
+        self,
+        *,
+        words: str | None = None,
+        subject: str | None = None,
+        state: State | str | None = None,
+        trust: Trust | str | None = None,
+        source: str | None = None,
+        kind: Kind | str | None = None,
+        at: datetime | int | None = None,
+        limit: int = 100,
+        cursor: str | None = None,
+        principal: Principal | None = None,
+    ) -> AuditPage[AuditMemory]:
+        """The tenant's memories, newest first, as they stand or stood `at` a time or a log size.
+
+        A page may be short, or empty, and still have a cursor.
+        """
+        selection = Selection(
+            kinds=RECALLED_KINDS
+            if kind is None
+            else frozenset([inputs.choice(kind, Kind, "kind")]),
+            words=() if words is None else _words(words),
+            subject=inputs.optional_identifier(subject, "subject"),
+            source=None if source is None else parse_source(source),
+            state=None if state is None else inputs.choice(state, State, "state"),
+            trust=None if trust is None else inputs.choice(trust, Trust, "trust"),
+        )
+        count, after = parse_limit(limit), parse_place(cursor)
+        with self._sight(principal, indexed=True) as sight:
+            if at is None:
+                page, following = find_memories(sight, selection, count, after)
+                return AuditPage(sight.memories(page), following)
+            past = past_of(sight.view, at)
+            page, following = find_memories(replace(sight, view=past), selection, count, after)
+            shown = replace(sight, view=past).memories(page)
+            states = [past.as_it_was(belief).state for belief in page]
+            return AuditPage(tuple(map(_in_state, shown, states)), following)
+
+    def memory(self, id: str, *, principal: Principal | None = None) -> AuditDetail:
+        """One memory, in any state, with its evidence, rivals and versions."""
+        id = inputs.identifier(id, "id")
+        with self._sight(principal) as sight:
+            return detail_of(sight, sight.require(id), with_versions=True)
+
+    def lineage(
+        self, memory: str, *, limit: int = 300, principal: Principal | None = None
+    ) -> Lineage:
+        """What it came from and what came from it: the nearest, to `limit` nodes in all."""
+        id, count = inputs.identifier(memory, "memory"), parse_limit(limit)
+        with self._sight(principal) as sight:
+            return lineage_of(sight, sight.require(id), count)
+
+    def candidates(
+        self, *, limit: int = 100, cursor: str | None = None, principal: Principal | None = None
+    ) -> AuditPage[AuditDetail]:
+        """The tenant's review queue, newest first. A short page may still have a cursor."""
+        count, after = parse_limit(limit), parse_place(cursor)
+        waiting = Selection(kinds=MEMORY_KINDS, state=State.CANDIDATE)
+        with self._sight(principal, indexed=True) as sight:
+            page, following = find_memories(sight, waiting, count, after)
+            details = (detail_of(sight, belief, with_versions=False) for belief in page)
+            return AuditPage(tuple(details), following)
+
+    def approve(self, id: str, *, principal: Principal | None = None) -> AuditMemory:
+        """Makes a candidate active, in any scope. Its trust stays: this is not the user's word."""
+        return self._settle(id, principal, approved=True)
+
+    def reject(self, id: str, *, principal: Principal | None = None) -> AuditMemory:
+        """Revokes a candidate, in any scope, and all that came from it."""
+        return self._settle(id, principal, approved=False)
+
+    def decisions_by_day(
+        self,
+        *,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        principal: Principal | None = None,
+    ) -> list[DecisionCount]:
+        """A count for each day in UTC, oldest first: by default for the last 30."""
+        start, end = parse_period(since, until)
+        with self._sight(principal, indexed=True) as sight:
+            return count_by_day(sight, start, end)
+
+    def last_verification(self, *, principal: Principal | None = None) -> Verification | None:
+        """When `verify` last ran, on any worker, and what it found. None if it never has."""
+        if not has_right(parse_principal(principal), Right.AUDIT):
+            principal_with(Right.INVESTIGATE, principal)
+        return last_verification(self._tenant)
+
+    def _settle(self, id: str, principal: Principal | None, *, approved: bool) -> AuditMemory:
+        caller = _reviewer(principal, "approve or reject in any scope")
+        id = inputs.identifier(id, "id")
+        reviewing.settle(self._tenant, caller, id, approved=approved)
+        with self._sight(caller) as sight:
+            return sight.memories([sight.require(id)])[0]
 
     @contextmanager
     def _sight(self, principal: Principal | None, *, indexed: bool = False) -> Iterator[Sight]:
@@ -234,6 +343,20 @@ def _filters(since: object, until: object, by: object) -> Filters:
     return Filters(since=start, until=end, by=inputs.optional_identifier(by, "by"))
 
 
-def _memories(sight: Sight, ids: list[str]) -> list[Belief]:
-    found = sight.view.beliefs(list(sight.view.locate(ids).values()))
-    return [each for each in found if each.content.kind in MEMORY_KINDS and sight.reaches(each)]
+def _reviewer(principal: Principal | None, doing: str) -> Principal:
+    caller = principal_with(Right.INVESTIGATE, principal)
+    if not has_role(caller, "reviewer"):
+        raise DeniedError(f"To {doing}, a principal needs the role reviewer.", code="role_required")
+    return caller
+
+
+def _words(value: object) -> tuple[str, ...]:
+    words = tuple(dict.fromkeys(fold(inputs.text(value, "words", inputs.MAX_QUERY_BYTES)).split()))
+    if len(words) > _MAX_WORDS:
+        raise inputs.over_limit("words", f"{_MAX_WORDS} words")
+    return words
+
+
+def _in_state(memory: AuditMemory, state: State) -> AuditMemory:
+    content = memory.content and replace(memory.content, state=state)
+    return replace(memory, state=state, content=content)

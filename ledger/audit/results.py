@@ -1,11 +1,12 @@
 """The answers to audit queries. Content is None, or empty, for a caller who may not read it."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, Generic, TypeVar
 
 from ..actions.decision import Decision
 from ..model import Kind, Memory, Reason, State, Trust, Verdict
+from ..results import Report
 
 _Item = TypeVar("_Item")
 
@@ -116,3 +117,50 @@ class Impact:
     digest: str
     """For the `expect` of a bulk revocation."""
     cursor: str | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class AuditDetail:
+    """One memory, with what it takes to judge it."""
+
+    memory: AuditMemory
+    evidence: tuple[AuditMemory, ...]
+    """The attested memories that it goes back to, nearest first."""
+    rivals: tuple[AuditMemory, ...]
+    """For a candidate, the standing memories that it disputes."""
+    versions: tuple[AuditMemory, ...]
+    """Those under its key in its scope, or that it corrects or is corrected by, newest first. It
+    is among them. The review queue leaves them out."""
+    shortened: tuple[str, ...]
+    """The names of the lists above that may lack some."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Lineage:
+    """What a memory came from, and what came from it."""
+
+    nodes: tuple[AuditMemory, ...]
+    """The memory itself comes first."""
+    edges: tuple[tuple[str, str, str], ...]
+    """A parent, its child, and one of "derived", "copied" and "influenced"."""
+    cut: tuple[str, ...]
+    """The nodes beyond which the limit left some out. Ask for the lineage of those."""
+    missing: int
+    """How many neighbours are erased, or are parents outside the caller's users and groups."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DecisionCount:
+    day: date
+    """In UTC."""
+    allow: int
+    confirm: int
+    deny: int
+
+
+@dataclass(frozen=True, slots=True)
+class Verification:
+    time: datetime
+    """When it ended."""
+    report: Report
+    """Its `entries` is the log size that was reached."""

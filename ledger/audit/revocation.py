@@ -7,18 +7,16 @@ from ..beliefs.states import Belief
 from ..commit import commit
 from ..errors import ConflictError, InvalidInputError
 from ..model import State
-from ..principal import Caller, Principal, parse_source
+from ..principal import Principal, parse_source
 from ..service.idempotency import once
 from ..state.plan import Plan
-from ..state.scopes import scopes_of
 from ..tenant import Tenant
 from ..writes import consequences
 from ..writes.rules import fire_rules
-from ..writes.writer import Writer
-from .actors import LEDGER
 from .happenings import WRITTEN, happenings
 from .impact import reach_of
 from .index import indexed_size, proven_entry
+from .reviewing import writer_of
 from .search import Filters, bounds_of, has_terms, parse_period, search, terms_of, with_beliefs
 from .sight import Sight
 
@@ -94,14 +92,6 @@ def revoke(
 
 
 def _revoke_one(tenant: Tenant, plan: Plan, belief: Belief, reason: str, poisoned: bool) -> None:
-    content = belief.content
     consequences.retract(plan, belief, reason, poisoned=poisoned)
     if plan.pending.shifts:
-        # Rules fire as they would in the session that wrote it.
-        [author] = plan.authors([belief])
-        caller, user = Caller(LEDGER, "", "", group=content.group), None
-        if author is not None:
-            place = author.user, author.session, author.agent, author.task, content.group
-            caller, user = Caller(LEDGER, *place), plan.keyring.find_pseudonym(author.user)
-        scopes = scopes_of(caller, user, plan.keyring)
-        fire_rules(Writer(plan, scopes, tenant.rulebooks.in_force(plan)))
+        fire_rules(writer_of(tenant, plan, belief))

@@ -25,7 +25,7 @@ from .happenings import (
 from .index import proven_entry
 from .sight import Sight, require_content_grant
 
-_FAR = 2**62
+FAR = 2**62
 _MAX_PAGE = 1000
 _CURSOR = re.compile(r"(-?[0-9]{1,18})_([0-9]{1,18})_([0-9]{1,18})")
 _ID = re.compile(r"[0-9a-f]{24}")
@@ -109,8 +109,8 @@ def _principal_id(sight: Sight, by: str) -> str:
 def bounds_of(filters: Filters) -> tuple[Place, Place]:
     """Both are exclusive. `since` is in the period, and `until` is not."""
     since, until = filters.since, filters.until
-    return Place(-_FAR if since is None else since, -1, 0), Place(
-        _FAR if until is None else until, -1, 0
+    return Place(-FAR if since is None else since, -1, 0), Place(
+        FAR if until is None else until, -1, 0
     )
 
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from ..access.rights import Right, has_right
 from ..actions.decision import Decision
 from ..actions.progress import Filed
+from ..beliefs.record import MEMORY_KINDS, Content
 from ..beliefs.states import Belief
 from ..beliefs.trust import may_read
-from ..errors import DeniedError
+from ..errors import DeniedError, NotFoundError
 from ..model import Kind, Reason, Scope, State
 from ..principal import Principal
 from ..recall.memories import to_memories
@@ -38,10 +39,12 @@ class Sight:
 
     def reaches(self, belief: Belief | None) -> bool:
         """Whether it lies within the principal's users and groups. None is an erased record."""
-        users, groups = self.principal.users, self.principal.groups
         if belief is None:
-            return users is None and groups is None
-        content = belief.content
+            return self.principal.users is None and self.principal.groups is None
+        return self.covers(belief.content)
+
+    def covers(self, content: Content) -> bool:
+        groups = self.principal.groups
         if content.applies_to is Scope.TENANT:
             return True
         if not (content.group is None or groups is None or content.group in groups):
@@ -60,6 +63,17 @@ class Sight:
             and self.is_cleared_for(belief)
             and (not is_retained or has_right(self.principal, Right.RETAINED))
         )
+
+    def find(self, ids: Sequence[str]) -> list[Belief]:
+        """The memories among these that lie within reach, in the order given."""
+        records = self.view.locate(ids)
+        found = self.view.beliefs([records[id] for id in ids if id in records])
+        return [each for each in found if each.content.kind in MEMORY_KINDS and self.reaches(each)]
+
+    def require(self, id: str) -> Belief:
+        for belief in self.find([id]):
+            return belief
+        raise NotFoundError("There is no such memory: it is erased, or someone else's.")
 
     def memories(self, beliefs: Sequence[Belief]) -> tuple[AuditMemory, ...]:
         shown = [belief for belief in beliefs if self.shows(belief)]

@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Callable, Iterator
 
 from ..audit.checking import IndexCheck
+from ..audit.verified import note_verification
 from ..errors import IntegrityError
 from ..keys.keyring import Keyring
 from ..keys.sealing import Key
@@ -53,7 +54,9 @@ def verify(
         except IntegrityError as error:
             audit.fault(error.code, str(error))
     problems = sorted(audit.problems, key=lambda p: (p.entry is None, p.entry or 0))
-    return Report(tuple(problems[:_MAX_PROBLEMS]), audit.frontier.size, audit.counts["records"])
+    report = Report(tuple(problems[:_MAX_PROBLEMS]), audit.frontier.size, audit.counts["records"])
+    note_verification(tenant, report)
+    return report
 
 
 class _Audit:

@@ -2,9 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from sqlalchemy import ClauseElement, Table, bindparam, delete, exists, tuple_
+from sqlalchemy import (
+    BigInteger,
+    ClauseElement,
+    String,
+    Table,
+    bindparam,
+    delete,
+    exists,
+    func,
+    select,
+    true,
+    tuple_,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 
 from .data import DataRows, of_tenant, upsert
@@ -12,6 +24,7 @@ from .database import ListQuery, Query, Row
 from .schema import audit_index, audit_progress, viewers
 
 _Place = tuple[int, int, int]
+Test = Literal["none", "with", "without"]
 _PLACE = ("time", "entry", "item")
 
 
@@ -57,6 +70,49 @@ def _search(terms: int, descending: bool) -> Query:
     return Query(query.order_by(*order).limit(bindparam("limit")))
 
 
+@cache
+def _walk(test: Test) -> Query:
+    """Marks the rows that fail and does not skip them, so that `limit` bounds the work."""
+    place, other = [audit_index.c[name] for name in _PLACE], audit_index.alias("other")
+    given = bindparam("other", type_=String)
+    beside = select(true()).where(other.c.tenant == audit_index.c.tenant).limit(1)
+    same = [other.c[name] == audit_index.c[name] for name in _PLACE]
+    # PostgreSQL may answer an EXISTS by hashing the whole index. It cannot do so for these.
+    passes = {
+        "none": true(),
+        "with": beside.where(other.c.term == given, *same).scalar_subquery().is_not(None),
+        "without": beside.where(other.c.term == given + audit_index.c.record)
+        .scalar_subquery()
+        .is_(None),
+    }[test]
+    return Query(
+        of_tenant(audit_index, *_PLACE, "record")
+        .add_columns(passes)
+        .where(
+            audit_index.c.term == bindparam("term"),
+            tuple_(*place) < tuple_(*map(bindparam, _PLACE)),
+        )
+        .order_by(*(column.desc() for column in place))
+        .limit(bindparam("limit"))
+    )
+
+
+_STEPS = (
+    select(
+        (
+            (audit_index.c.time - bindparam("origin", type_=BigInteger))
+            // bindparam("step", type_=BigInteger)
+        ).label("number")
+    )
+    .where(
+        audit_index.c.tenant == bindparam("tenant"),
+        audit_index.c.term == bindparam("term"),
+        audit_index.c.time >= bindparam("since"),
+        audit_index.c.time < bindparam("until"),
+    )
+    .subquery()
+)
+_COUNT_BY_STEP = Query(select(_STEPS.c.number, func.count()).group_by(_STEPS.c.number))
 _KEY = [audit_index.c[name] for name in ("term", *_PLACE)]
 _AFTER = Query(
     of_tenant(audit_index)
@@ -73,6 +129,7 @@ _VIEWERS = ListQuery(
 )
 _VIEWERS_OF = ListQuery(lambda items: of_tenant(viewers, "id").where(viewers.c.owner.in_(items)))
 _ADD_VIEWERS, _REMOVE_VIEWERS = _add_new(viewers), _remove_by(viewers, "owner")
+_PUT_VIEWER = upsert(viewers)
 
 
 class IndexRows:
@@ -99,6 +156,24 @@ class IndexRows:
         query = _search(len(terms), descending)
         return self._connection.rows(query, tenant=self._tenant, limit=limit, **values)
 
+    def walk(self, term: str, high: _Place, limit: int, test: Test, other: str) -> list[Row]:
+        """The newest rows before `high`: each one's place, its record, and whether it passes.
+
+        To pass "with", its place has the term `other` too. To pass "without", no row has the term
+        that is `other` followed by its record.
+        """
+        place = dict(zip(_PLACE, high, strict=True))
+        return self._connection.rows(
+            _walk(test), tenant=self._tenant, term=term, other=other, limit=limit, **place
+        )
+
+    def count_by_step(
+        self, term: str, since: int, until: int, *, origin: int, step: int
+    ) -> dict[int, int]:
+        """How many rows of the period lie in each `step` of time from `origin`."""
+        values = {"term": term, "since": since, "until": until, "origin": origin, "step": step}
+        return dict(self._connection.rows(_COUNT_BY_STEP, tenant=self._tenant, **values))
+
     def all(self) -> Iterator[IndexRow]:
         after = {"term": "", "time": -(2**63), "entry": 0, "item": 0}
         while rows := self._connection.rows(_AFTER, tenant=self._tenant, **after):
@@ -120,6 +195,10 @@ class ViewerRows:
 
     def add(self, rows: Sequence[tuple[str, str, bytes]]) -> None:
         self._connection.insert(_ADD_VIEWERS, [(self._tenant, *row) for row in rows])
+
+    def put(self, id: str, sealed: bytes) -> None:
+        """A row of the tenant's own, which no erasure takes."""
+        self._connection.insert(_PUT_VIEWER, [(self._tenant, id, "", sealed)])
 
     def sealed(self, ids: Sequence[str]) -> dict[str, bytes]:
         return dict(self._connection.rows_among(_VIEWERS, ids, tenant=self._tenant))

@@ -255,3 +255,136 @@ def test_bad_filters_are_refused_by_name(ledger, clock):
     with pytest.raises(InvalidInputError, match="source, by or both"):
         ledger.audit.revoke(reason="everything")
     assert ledger.audit.events(memory="\0", what="\0").items == ()
+
+
+REVIEWER = Principal("reviewer", roles=["reviewer"])
+
+
+def listed(ledger, **filters):
+    """Follows cursors, two at a time."""
+    found, cursor = [], None
+    while True:
+        page = ledger.audit.memories(**filters, limit=2, cursor=cursor)
+        found += ids(page.items)
+        if (cursor := page.cursor) is None:
+            return found
+
+
+def test_memories_are_listed_newest_first_by_every_filter_now_and_then(ledger, chat, clock):
+    old = chat.remember("Lives in OSLO", key="city", source="user").id
+    page = chat.record("Oslo has 北京 duck", source="external:web").id
+    bobs = ledger.session("bob").remember("Likes tea").id
+    rumour = chat.remember("Lives in Paris", key="city", source="external:web").id
+    then = clock.advance(minutes=1)
+    clock.advance(minutes=1)
+    chat.approve(rumour)
+    chat.authorize("pay", {"iban": RENT})
+
+    assert listed(ledger) == [rumour, bobs, page, old]
+    assert listed(ledger, words="oslo") == [page, old]
+    assert listed(ledger, words="city oslo") == [old]
+    assert listed(ledger, words="北京") == [page]
+    assert listed(ledger, subject="alice") == [rumour, page, old]
+    assert listed(ledger, subject="nobody") == []
+    assert listed(ledger, source="external:web", kind="event") == [page]
+    assert listed(ledger, trust="user") == [rumour, old]
+    assert listed(ledger, trust="external") == [page]
+    assert listed(ledger, state="superseded") == [old]
+    assert listed(ledger, state="candidate") == []
+    assert listed(ledger, state="candidate", at=then) == [rumour]
+    assert listed(ledger, state="active", trust="user", at=then) == [old]
+    assert listed(ledger, at=0) == []
+    ledger.erase(subject="bob", reason="Asked for")
+    assert listed(ledger, at=then) == [rumour, page, old]
+    assert ledger.verify().ok
+
+
+def test_lists_and_details_keep_to_content_grants_and_users(ledger, chat, ask):
+    said, fact = rent(chat)
+    secret = chat.remember("Rent is late", source="user", sensitivity="secret")
+    rumour = chat.remember(f"Rent: {PLANTED}", key="rent", source="external:web")
+    answers = [
+        ask(AUDITOR, "memories"),
+        ask(AUDITOR, "memory", fact.id),
+        ask(AUDITOR, "lineage", said.id),
+        ask(AUDITOR, "candidates"),
+    ]
+    for answer in map(repr, answers):
+        assert fact.id in answer
+        assert not any(each in answer for each in (RENT, PLANTED, "alice", "external:web"))
+    assert ledger.audit.reads(rumour.id).items == ()
+    for guess in ({"words": "rent"}, {"subject": "alice"}, {"source": "user"}):
+        with pytest.raises(DeniedError, match="content_reader"):
+            ask(AUDITOR, "memories", **guess)
+        assert secret.id not in ids(ask(REVIEWER, "memories", **guess).items)
+    assert ledger.audit.reads(rumour.id).items
+
+    bobs = Principal("bobs", roles=["reviewer"], users=["bob"])
+    chat.authorize("pay", {"iban": RENT})
+    assert ask(bobs, "memories").items == ask(bobs, "candidates").items == ()
+    assert not any(day.allow + day.confirm + day.deny for day in ask(bobs, "decisions_by_day"))
+    for verb in ("memory", "lineage", "approve", "reject"):
+        with pytest.raises(NotFoundError):
+            ask(bobs, verb, rumour.id)
+
+
+def test_a_reviewer_settles_candidates_of_any_scope_but_never_for_the_user(ledger, chat, ask):
+    home = chat.remember("Oslo", key="city", source="user", applies_to="session")
+    chat.remember("NOK", key="currency", source="external:web", applies_to="session")
+    chat.add_rule(when="city", then="currency", source="user", applies_to="session")
+    page = chat.record("She moved to Paris", source="external:web")
+    first = chat.remember("Paris", key="city", derived_from=[page.id], applies_to="session")
+    second = chat.remember("Rome", key="city", source="external:web", applies_to="session")
+
+    newer, older = ledger.audit.candidates().items
+    assert (newer.memory.id, older.memory.id) == (second.id, first.id)
+    assert (ids(older.rivals), ids(older.evidence)) == ([home.id], [page.id])
+    with pytest.raises(DeniedError, match="reviewer"):
+        ask(AUDITOR, "approve", first.id)
+    assert ask(REVIEWER, "reject", second.id).state == "revoked"
+    # This principal may attest `user`, which in a session would make it the user's word.
+    approved = ledger.audit.approve(first.id)
+    assert (approved.state, approved.trust) == ("active", "external")
+    assert (chat.lookup("city").id, chat.lookup("currency")) == (first.id, None)
+    assert ledger.audit.candidates().items == ()
+    assert ids(ledger.audit.memory(home.id).versions) == [second.id, first.id, home.id]
+    with pytest.raises(ConflictError, match="only a candidate"):
+        ledger.audit.reject(first.id)
+
+
+def test_lineage_goes_both_ways_and_says_where_it_stops(ledger, chat):
+    said, fact = rent(chat)
+    notes = [chat.remember(f"Note {name}", derived_from=[fact.id]).id for name in "abc"]
+    whole = ledger.audit.lineage(fact.id)
+    assert ids(whole.nodes) == [fact.id, said.id, *notes]
+    assert set(whole.edges) == {(said.id, fact.id, "derived")} | {
+        (fact.id, note, "derived") for note in notes
+    }
+    assert (whole.cut, whole.missing) == ((), 0)
+    part = ledger.audit.lineage(fact.id, limit=3)
+    assert (ids(part.nodes), part.cut) == ([fact.id, said.id, notes[0]], (fact.id,))
+    chat.forget(notes[0], confirmed=True)
+    assert ledger.audit.lineage(fact.id).missing == 1
+
+
+def test_decisions_are_counted_by_day_and_verdict(ledger, chat, clock, ask):
+    rent(chat)
+    chat.authorize("pay", {"iban": RENT})
+    later = clock.advance(days=2)
+    chat.authorize("pay", {"iban": PLANTED})
+    chat.authorize("pay", {"iban": PLANTED})
+    days = ledger.audit.decisions_by_day()
+    assert (len(days), days[-1].day) == (30, later.date())
+    assert [(day.allow, day.deny) for day in days[-3:]] == [(1, 0), (0, 0), (0, 2)]
+    assert ledger.audit.decisions_by_day(since=later) == days[-1:]
+    assert ask(Principal("hers", roles=["auditor"], users=["alice"]), "decisions_by_day") == days
+    with pytest.raises(InvalidInputError, match="366 days"):
+        ledger.audit.decisions_by_day(since=later.replace(year=2000))
+
+
+def test_the_last_verification_is_known_and_adds_nothing_to_the_log(ledger, chat, clock):
+    assert ledger.audit.last_verification() is None
+    time, size = clock.advance(hours=1), ledger.size
+    report = ledger.verify()
+    last = ledger.audit.last_verification()
+    assert (last.time, last.report, report.entries, ledger.size) == (time, report, size, size)

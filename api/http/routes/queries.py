@@ -9,8 +9,12 @@ from memory_ledger import (
     AuditRead,
     Impact,
     Justification,
+    Kind,
+    State,
+    Trust,
     Verdict,
 )
+from memory_ledger.audit.results import AuditDetail, DecisionCount, Lineage, Verification
 
 from ..bodies import Model
 from ..operation import Call, Routes, arguments
@@ -90,6 +94,42 @@ class BulkRevokeRequest(Model, kw_only=True):
     limit: int = 100
 
 
+class AuditMemoriesRequest(Paged, kw_only=True):
+    """`at` is a time or a log size. A short page may still have a cursor."""
+
+    words: str | None = None
+    subject: str | None = None
+    state: State | None = None
+    trust: Trust | None = None
+    source: str | None = None
+    kind: Kind | None = None
+    at: datetime | int | None = None
+
+
+class AuditCandidatesRequest(Paged, kw_only=True):
+    """A short page may still have a cursor."""
+
+
+class AuditMemoryRequest(Model):
+    id: str
+
+
+class AuditLineageRequest(Model, kw_only=True):
+    memory: str
+    limit: int = 300
+
+
+class AuditPeriodRequest(Model, kw_only=True):
+    """The last 30 days by default, and 366 at most."""
+
+    since: datetime | None = None
+    until: datetime | None = None
+
+
+class LastVerificationRequest(Model):
+    """It has no fields."""
+
+
 @routes.read("POST /v1/audit/events", verdict="deny")
 def audit_events(call: Call, body: AuditEventsRequest) -> AuditPage[AuditEvent]:
     """List what happened, in order of time."""
@@ -138,3 +178,51 @@ def preview_bulk_revoke(call: Call, body: BulkPreviewRequest) -> Impact:
 def bulk_revoke(call: Call, body: BulkRevokeRequest) -> Impact:
     """Revoke all that a source or a principal wrote in a period."""
     return call.ledger.audit.revoke(**arguments(body), principal=call.principal)
+
+
+@routes.read("POST /v1/audit/memories", trust="external")
+def audit_memories(call: Call, body: AuditMemoriesRequest) -> AuditPage[AuditMemory]:
+    """List the tenant's memories, newest first."""
+    return call.ledger.audit.memories(**arguments(body), principal=call.principal)
+
+
+@routes.read("POST /v1/audit/memories/get", id=_ID)
+def audit_memory(call: Call, body: AuditMemoryRequest) -> AuditDetail:
+    """Show a memory with its evidence, rivals and versions."""
+    return call.ledger.audit.memory(**arguments(body), principal=call.principal)
+
+
+@routes.read("POST /v1/audit/lineage", memory=_ID)
+def audit_lineage(call: Call, body: AuditLineageRequest) -> Lineage:
+    """Show what a memory came from and what came from it."""
+    return call.ledger.audit.lineage(**arguments(body), principal=call.principal)
+
+
+@routes.read("POST /v1/audit/candidates", limit=20)
+def audit_candidates(call: Call, body: AuditCandidatesRequest) -> AuditPage[AuditDetail]:
+    """List the tenant's review queue."""
+    return call.ledger.audit.candidates(**arguments(body), principal=call.principal)
+
+
+@routes.write("POST /v1/audit/candidates/approve", id=_ID)
+def audit_approve(call: Call, body: AuditMemoryRequest) -> AuditMemory:
+    """Approve a candidate in any scope, as a reviewer."""
+    return call.ledger.audit.approve(**arguments(body), principal=call.principal)
+
+
+@routes.write("POST /v1/audit/candidates/reject", id=_ID)
+def audit_reject(call: Call, body: AuditMemoryRequest) -> AuditMemory:
+    """Reject a candidate in any scope."""
+    return call.ledger.audit.reject(**arguments(body), principal=call.principal)
+
+
+@routes.read("POST /v1/audit/decisions-by-day")
+def audit_decisions_by_day(call: Call, body: AuditPeriodRequest) -> list[DecisionCount]:
+    """Count decisions by day and verdict."""
+    return call.ledger.audit.decisions_by_day(**arguments(body), principal=call.principal)
+
+
+@routes.read("POST /v1/audit/last-verification")
+def audit_last_verification(call: Call, body: LastVerificationRequest) -> Verification | None:
+    """Show when the ledger was last verified, and the result."""
+    return call.ledger.audit.last_verification(principal=call.principal)

@@ -9,6 +9,19 @@ def planted(scene):
 
 
 TABLE = {
+    "POST /v1/audit/memories": (INVESTIGATORS, 200, 200, lambda s: {"limit": 3}),
+    "POST /v1/audit/memories/get": (INVESTIGATORS, 200, 404, lambda s: {"id": s.fact}),
+    "POST /v1/audit/lineage": (INVESTIGATORS, 200, 404, lambda s: {"memory": s.fact}),
+    "POST /v1/audit/candidates": (
+        INVESTIGATORS,
+        200,
+        200,
+        lambda s: s.candidate() and {"limit": 1},
+    ),
+    "POST /v1/audit/candidates/approve": ("reviewer", 200, 404, lambda s: {"id": s.candidate()}),
+    "POST /v1/audit/candidates/reject": ("reviewer", 200, 404, lambda s: {"id": s.candidate()}),
+    "POST /v1/audit/decisions-by-day": (INVESTIGATORS, 200, 200, lambda s: {}),
+    "POST /v1/audit/last-verification": (f"{INVESTIGATORS} admin", 200, 200, lambda s: {}),
     "POST /v1/audit/events": (INVESTIGATORS, 200, 200, lambda s: {"memory": s.fact}),
     "POST /v1/audit/reads": (INVESTIGATORS, 200, 200, lambda s: {"memory": s.fact}),
     "POST /v1/audit/sources": (WITH_CONTENT, 200, 200, lambda s: {"source": planted(s)}),

@@ -1,0 +1,143 @@
+"""Lists the whole tenant's memories, newest first, with a bound on the work for one page.
+
+The index only proposes records. Each is then loaded from its chain and held against every filter.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..beliefs.record import Content
+from ..beliefs.states import APPROVED, Belief
+from ..beliefs.trust import may_read
+from ..model import State, Trust
+from ..state.view import tampered
+from ..store.audit import IndexRows, Test
+from ..text import fold
+from .happenings import INDEXED_STATES, MEMORIES, SETTLED, Place, hidden_term, term
+from .hindsight import Past
+from .index import open_contents
+from .search import FAR
+from .sight import Sight, require_content_grant
+
+_ROWS_PER_FETCH, _RECORDS_PER_BATCH = 1024, 128
+# What one page may cost. A row is cheap, opening a record less so, and loading a scope least.
+_MAX_ROWS, _MAX_OPENED, _MAX_SCOPES = 16_384, 4096, 128
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Selection:
+    kinds: frozenset[str]
+    words: tuple[str, ...] = ()
+    """Folded."""
+    subject: str | None = None
+    source: str | None = None
+    state: State | None = None
+    trust: Trust | None = None
+
+    @property
+    def asks_content(self) -> bool:
+        return bool(self.words) or self.subject is not None or self.source is not None
+
+
+def find_memories(
+    sight: Sight, selection: Selection, limit: int, after: Place | None
+) -> tuple[list[Belief], str | None]:
+    """A page, and the cursor of the next."""
+    if selection.asks_content:
+        require_content_grant(sight.principal, "words, subject or source")
+    view, (walked, test, other) = sight.view, _path(sight, selection)
+    high = Place(FAR, 0, 0)
+    if view.size < view.tip.size:
+        high = Place(view.time_of(view.size - 1) if view.size else -FAR, view.size, 0)
+    high = min(high, after or high)
+    page: dict[str, Belief] = {}
+    last, opened = high, 0
+    for _ in range(_MAX_ROWS // _ROWS_PER_FETCH):
+        rows = IndexRows(view.rows).walk(walked, high, _ROWS_PER_FETCH, test, other)
+        if any(tuple(map(type, row[:4])) != (int, int, int, str) for row in rows):
+            raise tampered("The audit index")
+        proposed = [(Place(*row[:3]), row[3]) for row in rows if row[4] and row[1] < view.size]
+        size = _RECORDS_PER_BATCH if selection.words else min(limit + 1, _RECORDS_PER_BATCH)
+        while proposed:
+            batch, proposed, size = proposed[:size], proposed[size:], _RECORDS_PER_BATCH
+            for place, belief in _matching(sight, selection, walked, batch):
+                if belief.id not in page and len(page) == limit:
+                    return list(page.values()), _cursor(last)
+                page[belief.id], last = belief, place
+            opened += len(batch)
+            is_spent = opened >= _MAX_OPENED or len(view.chains) >= _MAX_SCOPES
+            if is_spent and (proposed or len(rows) == _ROWS_PER_FETCH):
+                return list(page.values()), _cursor(batch[-1][0])
+        if len(rows) < _ROWS_PER_FETCH:
+            return list(page.values()), None
+        high = Place(*rows[-1][:3])
+    return list(page.values()), _cursor(high)
+
+
+def _cursor(place: Place) -> str:
+    return "_".join(map(str, place))
+
+
+def _path(sight: Sight, selection: Selection) -> tuple[str, Test, str]:
+    """The term that is likely the rarest, and the test that its rows must pass."""
+    view = sight.view
+    if selection.subject is not None:
+        pseudonym = view.keyring.find_pseudonym(selection.subject)
+        return term("subject", pseudonym.id if pseudonym else ""), "with", MEMORIES
+    if selection.state is State.CANDIDATE and view.size == view.tip.size:
+        return term("state", State.CANDIDATE), "without", term(SETTLED, "")
+    if selection.source is not None:
+        return hidden_term(view.keyring.naming, "source", selection.source), "none", ""
+    if selection.state in INDEXED_STATES:
+        return term("state", str(selection.state)), "none", ""
+    return MEMORIES if selection.trust is None else term("trust", selection.trust), "none", ""
+
+
+def _matching(
+    sight: Sight, selection: Selection, walked: str, batch: Sequence[tuple[Place, str]]
+) -> list[tuple[Place, Belief]]:
+    view, ids = sight.view, list({id: None for _, id in batch})
+    contents = open_contents(view.rows, view.keyring, view.rows.chains_of(ids))
+    likely = [id for id, content in contents.items() if _may_match(sight, selection, content)]
+    beliefs = {b.id: b for b in sight.find(likely) if _matches(sight, selection, b)}
+    return [
+        (place, beliefs[id])
+        for place, id in batch
+        if id in beliefs and place.entry == _entry_under(walked, beliefs[id])
+    ]
+
+
+def _may_match(sight: Sight, selection: Selection, content: Content) -> bool:
+    """All that can be told without loading its scope."""
+    if content.kind not in selection.kinds or not sight.covers(content):
+        return False
+    if selection.trust not in (None, Trust.USER, content.trust):
+        return False
+    if not selection.asks_content:
+        return True
+    text = fold(f"{content.key or ''}\n{content.text}") if selection.words else ""
+    return (
+        may_read(sight.principal, content)
+        and selection.source in (None, content.source)
+        and (selection.subject is None or selection.subject in content.subjects)
+        and all(word in text for word in selection.words)
+    )
+
+
+def _matches(sight: Sight, selection: Selection, belief: Belief) -> bool:
+    then = sight.view.as_it_was(belief) if isinstance(sight.view, Past) else belief
+    return (
+        selection.state in (None, then.state)
+        and selection.trust in (None, then.trust)
+        and (not selection.asks_content or sight.shows(belief))
+    )
+
+
+def _entry_under(walked: str, belief: Belief) -> int | None:
+    """Of a memory's rows under one term, only that of this entry counts, so it is listed once."""
+    field, _, value = walked.partition(":")
+    if field == "state":
+        return next((move.entry for move in belief.moves if move.action == value), None)
+    if field == "trust" and value != belief.content.trust:
+        return next((m.entry for m in belief.moves if m.action == APPROVED and m.other), None)
+    return belief.record.entry

@@ -1,0 +1,51 @@
+"""Counts decisions by day and verdict."""
+
+from collections import Counter
+
+from ..errors import InvalidInputError
+from ..inputs import to_datetime
+from ..model import Verdict
+from ..store.audit import IndexRows
+from .happenings import term
+from .results import DecisionCount
+from .search import Filters, bounds_of, search
+from .sight import Sight
+
+_DAY = 86_400_000_000
+_DEFAULT_DAYS, _MAX_DAYS = 30, 366
+_YEAR_ONE = -719_162 * _DAY
+_STEP = 1024
+
+
+def count_by_day(sight: Sight, since: int | None, until: int | None) -> list[DecisionCount]:
+    if until is None:
+        until = max(sight.view.now, sight.view.tip.time) + 1
+    last = (until - 1) // _DAY
+    if since is None:
+        since = max((last + 1 - _DEFAULT_DAYS) * _DAY, _YEAR_ONE)
+    days = range(since // _DAY, last + 1) if since < until else range(0)
+    if len(days) > _MAX_DAYS:
+        raise InvalidInputError(f"The period is over {_MAX_DAYS} days long. Ask for it in parts.")
+    counts = {verdict: _count(sight, verdict, since, until) for verdict in Verdict}
+    return [
+        DecisionCount(
+            day=to_datetime(day * _DAY).date(),
+            **{verdict.value: counts[verdict].get(number, 0) for verdict in Verdict},
+        )
+        for number, day in enumerate(days)
+    ]
+
+
+def _count(sight: Sight, verdict: Verdict, since: int, until: int) -> dict[int, int]:
+    """By the number of the day in the period."""
+    name, origin = term("verdict", verdict), since // _DAY * _DAY
+    if sight.reaches(None):
+        index = IndexRows(sight.view.rows)
+        return index.count_by_step(name, since, until, origin=origin, step=_DAY)
+    # Only a decision's own content says whether it lies within some users and groups.
+    low, high = bounds_of(Filters(since=since, until=until))
+    return Counter(
+        (happening.place.time - origin) // _DAY
+        for happening, belief in search(sight.view, [name], low, high, _STEP, descending=False)
+        if sight.reaches(belief)
+    )
