@@ -7,6 +7,7 @@ from itertools import islice
 
 from ..access.rights import Right, require_right
 from ..audit.reads import note_session_reads
+from ..beliefs.copies import letters_of
 from ..beliefs.states import Belief
 from ..beliefs.trust import has_unlisted_origin, trust_for
 from ..errors import IntegrityError, LedgerError, UnavailableError
@@ -16,6 +17,7 @@ from ..principal import require_source
 from ..recall.memories import to_memories
 from ..recall.reader import Reader
 from ..state.notices import WITHDRAWAL, in_force
+from ..writes.consent import may_embed
 from ..writes.writer import Writer
 from .backlog import Backlog
 from .extractors import Extractor
@@ -175,11 +177,16 @@ class _Extraction:
 
     def _with_vectors(self, findings: list[Finding]) -> list[Finding]:
         """If the embedder fails, the next search gives these memories their vectors."""
+        tenant, user = self.presence.tenant, self.presence.caller.user
+        if not tenant.vectors.has_embedder:
+            return findings
+        with tenant.reading() as view:
+            texts = [draft.text for _, draft in findings if may_embed(view, user, draft)]
         with suppress(UnavailableError):
-            vectors = self.presence.tenant.vectors.embed([each.draft.text for each in findings])
+            vectors = dict(zip(texts, tenant.vectors.embed(texts), strict=True))
             return [
-                Finding(quote, replace(draft, vector=vector))
-                for (quote, draft), vector in zip(findings, vectors, strict=True)
+                Finding(quote, replace(draft, vector=vectors.get(draft.text)))
+                for quote, draft in findings
             ]
         return findings
 
@@ -198,5 +205,5 @@ def _evidence(reader: Reader, event: Belief, memory: Memory, is_unlisted: bool) 
         replace(memory, text=own_words(memory.text)) if memory.source == "user" else memory,
         memory.text,
         trust_for(event, user.id) > Trust.EXTERNAL and not is_unlisted,
-        [belief.content.text for belief in view.beliefs(list(repeated))],
+        [letters_of(belief.content.text) for belief in view.beliefs(list(repeated))],
     )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import groupby, islice
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NoReturn
 
 import msgspec
 
@@ -32,6 +32,7 @@ _NOT_TEXT = {
     "thinking": "thinking",
     "reasoning": "thinking",
 }
+_BINARY = (bytes, bytearray, memoryview)
 _TIMES = ("observed_at", "timestamp", "created_at")
 
 _Json = dict[str, Any]
@@ -61,8 +62,11 @@ def plain_messages(messages: object) -> list[_Json]:
 def _plain(message: object, name: str) -> _Json:
     cause = "must be an object with a role and content, made of JSON's types"
     try:
-        plain = msgspec.to_builtins(message, enc_hook=_fields_of, str_keys=True)
-        text = json.dumps(plain, ensure_ascii=False, allow_nan=False)
+        # Left to itself, msgspec would turn bytes into base64.
+        plain = msgspec.to_builtins(
+            message, enc_hook=_fields_of, str_keys=True, builtin_types=_BINARY
+        )
+        text = json.dumps(plain, ensure_ascii=False, allow_nan=False, default=_refuse_bytes)
         if isinstance(plain, dict):
             copied: _Json = json.loads(text.encode())
             return copied
@@ -70,11 +74,17 @@ def _plain(message: object, name: str) -> _Json:
         cause = "holds a lone surrogate, such as half an emoji. Give valid Unicode"
     except ValueError:
         cause = "holds NaN, infinity or too long a number"
+    except BufferError:
+        cause = "holds bytes. Decode text to a string, and give an image or file as base64"
     except RecursionError:
         cause = "is nested too deeply, or contains itself"
     except TypeError:
         pass
     raise InvalidInputError(f"{name} {cause}.")
+
+
+def _refuse_bytes(_: object) -> NoReturn:
+    raise BufferError
 
 
 def _fields_of(value: Any) -> object:

@@ -27,6 +27,23 @@ _HANDED_OVER = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE | re.MULTILINE,
 )
+# These only look like a lead-in: the speaker goes on, on the same line, about themselves.
+_GOES_ON = re.compile(
+    r"""(?: (?:^|[.!?]\ )\W*edit(?:\ ?\d+|\ to\ add)?
+          | \b(?:the|my|is|am|i['’]?m)\ (?:correct|polish)\b[^:：]*
+          | \b(?:correct|edit)\ (?:my|your|the)\ (?:records?|profile|details|info\w*|memory)
+          | \b(?:correct\ myself|i\ said(?:\ before|\ earlier)?)
+          | \b(?:my|our|the)\ (?:\w+\ )?(?:doctor|doc|gp|dentist|surgeon|midwife|therapist|vet
+              |pharmacist|nutritionist|lawyer|\w+(?:ologist|iatrist|i[ct]ian))\ (?:says|said)
+          | (?:[跟和对给同][你您]们?|医生|大夫|医师|营养师|律师|顺便|老实|实话|坦白|再|话)说
+        )\ ?[:：]\Z""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_TEXT_NEXT = re.compile(r"[ \t]*\w")
+_SENTENCE_BREAK = re.compile(r"[\n。！？\ud800]|(?<!\b[DM]r)(?<!\bMrs)(?<!\bMs)[.!?]\s")
+_CLAUSE_BREAK = re.compile(r"[,;，；]| (?:so|but|and(?= (?:please|can|could|$)))\b", re.IGNORECASE)
+_STATES = re.compile(r"\b(?:i|im|we|is|are|has|have|as an?)\b|我.*[是有在对不吃]", re.IGNORECASE)
+_LOOK_BACK_CHARS = 300
 _SENTENCE = re.compile(r"(?:[^\n.!?。！？]|(?<=\S)[.!?](?=\w))+[.!?。！？]*")
 # No stored text holds a lone surrogate.
 _GAP = "\ud800"
@@ -39,13 +56,25 @@ def own_words(text: str) -> str:
     text = _LINE.sub(_GAP, _without_tagged(_FENCED.sub(_GAP, text)))
     # A quoted word or title is part of the speaker's own sentence.
     text = _QUOTED.sub(lambda found: _GAP if _FIRST_PERSON.search(found[0]) else found[0], text)
+    kept, at = [], 0
     for found in _HANDED_OVER.finditer(text):
+        near = max(at, found.start() - _LOOK_BACK_CHARS)
+        breaks = _SENTENCE_BREAK.finditer(text, near, found.start())
+        start = max((each.end() for each in breaks), default=near)
+        if _GOES_ON.search(text[start : found.end()]) and _TEXT_NEXT.match(text, found.end()):
+            continue
+        kept.append(text[at:start] + _whole_clauses(text[start : found.start()]))
         # Unless what it introduces was marked off, nothing says where that ends.
-        if not _GAP_NEXT.match(text, found.end()):
-            text = text[: found.start()]
+        at = found.end() if _GAP_NEXT.match(text, found.end()) else len(text)
+        if at == len(text):
             break
-    text = _HANDED_OVER.sub(_GAP, text)
-    return text.replace(_GAP, "\n")
+    return _GAP.join([*kept, text[at:]]).replace(_GAP, "\n")
+
+
+def _whole_clauses(opening: str) -> str:
+    """What a sentence states before the clause that leads in. "My doctor" alone states nothing."""
+    end = max((found.start() for found in _CLAUSE_BREAK.finditer(opening)), default=0)
+    return opening[:end] if _STATES.search(opening[:end]) else ""
 
 
 def _without_tagged(text: str) -> str:

@@ -1,6 +1,7 @@
 """Checks what an extractor proposes against its evidence, and makes drafts of what passes."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -18,8 +19,12 @@ from .results import Proposal
 VITAL = (Topic.HEALTH, Topic.MEDICATION)
 _MAX_FACT_BYTES = 4096
 _SHORTEST_QUOTE_BYTES, _SHORTEST_ECHO_BYTES = 3, 20
+# Each write is compared with the others, under the commit lock.
+_MAX_PER_EVENT, _MAX_STANDING_PER_EVENT = 32, 12
 
 _DROPPED = {
+    "too_many": f"One message yields at most {_MAX_PER_EVENT} memories, of which "
+    f"{_MAX_STANDING_PER_EVENT} standing facts. Send the rest in another, or use remember().",
     "quote_not_found": "Its quote is not in the message that it cites, or was only pasted there.",
     "recalled": "Its quote repeats untrusted text that the session had seen.",
     "too_wide": "An extracted memory applies to the session, the task, the agent or the user.",
@@ -33,8 +38,8 @@ class Evidence(NamedTuple):
     text: str
     is_trusted: bool
     """For this user. Another speaker's word is not."""
-    repeats: Sequence[str]
-    """Untrusted texts that the session had seen before it, and that it has something of."""
+    repeats: Sequence[bytes]
+    """The letters of untrusted texts that the session had seen, and that it has something of."""
 
 
 class Finding(NamedTuple):
@@ -57,7 +62,43 @@ def check_all(
         except InvalidInputError as error:
             code = error.code if error.code in _DROPPED else "invalid_proposal"
             dropped.append(Reason(code, str(error), evidence.shown.id if evidence else None))
-    return findings, dropped
+    kept, cut = _within_limits(findings)
+    return kept, dropped + [Reason("too_many", _DROPPED["too_many"], each.event) for each in cut]
+
+
+def _within_limits(findings: Sequence[Finding]) -> tuple[list[Finding], list[Finding]]:
+    """Those that are kept, once each and in the order given, and those that are cut."""
+    last = {repr(finding.draft): n for n, finding in enumerate(findings)}
+
+    def priority(n: int) -> tuple[bool, bool, int]:
+        draft = findings[n].draft
+        # Under a key the last word counts.
+        return draft.topic not in VITAL, not draft.pinned, -n if draft.key else n
+
+    kept, cut, total, standing = [], [], Counter[str](), Counter[str]()
+    for n in sorted(last.values(), key=priority):
+        event, pinned = findings[n].event, bool(findings[n].draft.pinned)
+        if total[event] == _MAX_PER_EVENT or (
+            pinned and standing[event] == _MAX_STANDING_PER_EVENT
+        ):
+            cut.append(findings[n])
+        else:
+            kept.append(n)
+            total[event] += 1
+            standing[event] += pinned
+    return [findings[n] for n in sorted(kept)], cut
+
+
+def _is_recalled(quote: str, untrusted: Sequence[bytes]) -> bool:
+    """Whether runs that it shares with untrusted texts make up most of it."""
+    if not untrusted:
+        return False
+    letters, covered = letters_of(quote), set[int]()
+    for start in range(len(letters) - _SHORTEST_ECHO_BYTES + 1):
+        end = start + _SHORTEST_ECHO_BYTES
+        if any(letters[start:end] in text for text in untrusted):
+            covered.update(range(start, end))
+    return 2 * len(covered) > len(letters)
 
 
 def _drop(code: str) -> InvalidInputError:
@@ -68,10 +109,7 @@ def _check(proposal: Proposal, evidence: Evidence | None) -> Finding:
     quote = _find(proposal.quote, evidence) if evidence else None
     if evidence is None or quote is None:
         raise _drop("quote_not_found")
-    letters = letters_of(quote)
-    if len(letters) >= _SHORTEST_ECHO_BYTES and any(
-        letters in letters_of(text) for text in evidence.repeats
-    ):
+    if _is_recalled(quote, evidence.repeats):
         raise _drop("recalled")
     event, rule = evidence.shown, None
     text = quote if proposal.text is None else proposal.text

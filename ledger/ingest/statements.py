@@ -47,7 +47,8 @@ def stated_in(event: Memory) -> Iterator[Proposal]:
         return
     standing = standing_statements(event.text)
     others = []
-    for sentence in sentences(event.text):
+    # Of a sentence that is repeated, the last counts, since it may take a key back.
+    for sentence in reversed(dict.fromkeys(reversed(list(sentences(event.text))))):
         if len(sentence) > _MAX_SENTENCE_LENGTH or sentence.endswith(("?", "？")):
             continue
         asked = _ASKED_TO_KEEP.match(sentence)

@@ -8,6 +8,7 @@ from typing import Self
 from ..beliefs.record import MEMORY_KINDS, Record
 from ..model import State
 from ..state.chain import Chain
+from ..state.notices import WITHDRAWAL, in_force
 from ..state.view import View
 
 _RECHECKED = 1024
@@ -52,14 +53,18 @@ class Coverage(ABC):
                 del self.missing[number]
 
     def wanted(self, view: View) -> Iterator[Record]:
-        """The active memories that lack a vector, newest first. Hold the chain's lock."""
+        """The active memories that lack a vector and may get one, newest first. Hold the lock."""
         for record in reversed(list(self.missing.values())):
             if self.refusals.get(record.number, 0) > 1 or view.standing(record) is not State.ACTIVE:
                 continue
             belief = view.belief(record)
             if belief and belief.content.kind not in MEMORY_KINDS:
                 del self.missing[record.number]
-            elif belief and belief.state is State.ACTIVE:
+            elif (
+                belief
+                and belief.state is State.ACTIVE
+                and not in_force(view, belief.content.people, WITHDRAWAL)
+            ):
                 yield record
 
     @abstractmethod

@@ -7,6 +7,7 @@ from ..beliefs.record import Record
 from ..errors import LedgerError
 from ..model import State
 from ..presence import Presence
+from ..state.notices import WITHDRAWAL, in_force
 from ..tenant import Tenant
 from .coverage import Coverage
 from .index import split
@@ -19,11 +20,15 @@ EMBEDDER_FAULTS = ("embedder_failed", "bad_embedding")
 def embed_queries(presence: Presence, queries: Sequence[str]) -> list[bytes | None]:
     """Also embeds a few of the memories that this search will look at, with one more call."""
     tenant = presence.tenant
+    if not tenant.vectors.has_embedder:
+        return [None] * len(queries)
+    with presence.reading() as reader:
+        chains, user = reader.chains, reader.scopes.user
+        if user and in_force(reader.view, [user.id], WITHDRAWAL):
+            return [None] * len(queries)
     embedded = list(tenant.vectors.embed(queries, as_queries=True))
     if not embedded or embedded[0] is None or tenant.recovering:
         return embedded
-    with presence.reading() as reader:
-        chains = reader.chains
     wanted = _wanted(tenant, chains, split(embedded[0])[0], _PER_SEARCH)
     # One text that the embedder refuses must not hold back the rest, so suspects go alone.
     batch = [(record, of) for record, of in wanted if record.number not in of.refusals]
@@ -53,6 +58,13 @@ def _wanted(
 
 
 def fill(tenant: Tenant, records: Sequence[Record]) -> int:
+    if records:
+        with tenant.reading() as view:
+            records = [
+                record
+                for record in records
+                if record.content and not in_force(view, record.content.people, WITHDRAWAL)
+            ]
     if not records:
         return 0
     ids = [record.id for record in records]

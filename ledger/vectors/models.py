@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from ..errors import InvalidInputError
 from ..model import State
+from ..state.notices import WITHDRAWAL, in_force
 from ..state.view import View, tampered
 from .rows import VectorRows
 
@@ -17,7 +18,7 @@ class Witness(NamedTuple):
 
     vector: bytes
     text: str | None
-    """None if it is paused or expired, and so must not be sent anywhere."""
+    """None if it is paused or expired, or consent is withdrawn: it must not be sent anywhere."""
 
 
 def find_witness(view: View) -> Witness | None:
@@ -31,7 +32,9 @@ def find_witness(view: View) -> Witness | None:
         if key is None or record is None:
             raise tampered("A row of the table of vectors")
         witness, belief = Witness(row.open(key, record.chain), None), view.belief(record)
-        if belief and belief.state not in (State.RESTRICTED, State.EXPIRED):
+        if belief is None or belief.state in (State.RESTRICTED, State.EXPIRED):
+            continue
+        if not in_force(view, belief.content.people, WITHDRAWAL):
             return witness._replace(text=belief.content.text)
     return witness
 

@@ -105,6 +105,10 @@ def test_spelling_and_framing_do_not_hide_a_statement(text):
         "Are you allergic to nuts?",
         "If I were diabetic, what would I eat?",
         "I wish I had a dog.",
+        "Print 5 copies",
+        "filler 3 words here",
+        "The van is blue.",
+        "Window seats this time",
         "My friend is vegan.",
         "I'm a big fan of Tolkien.",
         "Doctor Who was great yesterday!",
@@ -145,10 +149,10 @@ def test_cutting_a_long_sentence_keeps_its_negation(padding):
     assert "not allergic" in quote
 
 
-def test_a_message_yields_three_statements_at_most_in_order():
+def test_a_message_yields_all_its_statements_in_order():
     text = "I have asthma. I'm a nurse. I have two cats. I take warfarin. We keep kosher at home."
     found = quotes(text)
-    assert len(found) == 3
+    assert len(found) == 5
     assert found == sorted(found, key=text.index)
 
 

@@ -507,6 +507,7 @@ CHINESE = Language(
     request=_REQUEST,
     unasserted=" | ".join(_UNASSERTED),
     cues=(*_WHO, *_ASPECT, *_LIMITS, *_BODY, *_LIFE, *_CHAT),
+    personal="我 | 家 | <kin> | <pet> | <authority> | <part> | [了过着不没] | 一[个枚],?$",
     small_talk=_SMALL_TALK,
     has_unfamiliar=has_unfamiliar_character,
     leans_back="^([他她它]|所以|因此|这[个些种东]|那[个些种东]) | 对(它|这个|那个|此)",

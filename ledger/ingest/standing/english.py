@@ -774,6 +774,9 @@ ENGLISH = Language(
     request=_REQUEST,
     unasserted=" | ".join(_UNASSERTED),
     cues=(*_WHO, *_ASPECT, *_LIMITS, *_BODY, *_LIFE, *_CHAT),
+    personal=r"""i | my | we | our | me | mine | us | <kin> | <pet> | <authority> | <part>
+        | ^(\w{2,}[^e\W]ed | had | took | sold | went | gave | left | became | broke | been | got)
+        | ^[a-z]+( [a-z]+)? here | upstairs | downstairs""",
     small_talk=_SMALL_TALK,
     has_unfamiliar=has_unfamiliar_word,
     leans_back=r"""^(it|they|he|she|that|this|those|so|which|because)(?! is why you) | (to|eat

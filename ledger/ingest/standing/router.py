@@ -13,7 +13,6 @@ from .english import ENGLISH
 from .scoring import PLAIN_MESSAGE, PLAIN_SENTENCE, TERM, THRESHOLD, Cue, Language, score, topic_of
 from .sentences import MAX_QUOTE_CHARS, Span, sentence_spans, without_borrowed
 
-_MAX_STATEMENTS = 3
 _MAX_SENTENCES = 200
 _HAN = re.compile(r"[一-鿿]")
 _LATIN_WORD = re.compile(r"[A-Za-z]+")
@@ -27,7 +26,7 @@ class Statement(NamedTuple):
 
 
 def standing_statements(text: str) -> list[Statement]:
-    """The standing statements of one message: the three clearest at most, in the order said."""
+    """The standing statements of one message, in the order said."""
     own = without_borrowed(text)
     spans = list(sentence_spans(own))
     if len(spans) > _MAX_SENTENCES:
@@ -39,7 +38,7 @@ def standing_statements(text: str) -> list[Statement]:
 
     chosen: dict[Span, Statement] = {}
     for index in sorted(range(len(spans)), key=lambda index: -score(cues[index])):
-        if score(cues[index]) < THRESHOLD or len(chosen) == _MAX_STATEMENTS:
+        if score(cues[index]) < THRESHOLD:
             break
         if any(taken.start <= spans[index].start < taken.end for taken in chosen):
             continue

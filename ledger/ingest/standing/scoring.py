@@ -44,6 +44,7 @@ class Cue(NamedTuple):
 _UNFAMILIAR_WORD = Cue("an unfamiliar word", 3, None)
 _SECOND_HINT = Cue("two words of one subject matter", 2, None)
 _SMALL_TALK = Cue("small talk with no term in it", -4, None)
+_ABOUT_NOBODY = Cue("no sign of the speaker or of lasting", -THRESHOLD, None)
 PLAIN_SENTENCE = Cue("a matter-of-fact sentence", 2, None)
 PLAIN_MESSAGE = Cue("a matter-of-fact message", 3, None)
 
@@ -66,6 +67,8 @@ class Language:
     unasserted: str
     """Stretches that claim nothing about the speaker. They are dropped before scoring."""
     cues: Sequence[Cue]
+    personal: str
+    """Found in a sentence that names the speaker's household, or tells what befell them."""
     small_talk: str
     """Found in a sentence that greets, praises, hopes or attends to a task."""
     has_unfamiliar: Callable[[str], bool]
@@ -109,7 +112,17 @@ class Language:
         # A term is itself a rare word, and is not to count twice.
         if not terms and self.has_unfamiliar(asserted):
             cues.append(_UNFAMILIAR_WORD)
+        if not terms and not self._has_bearing(asserted, cues):
+            cues.append(_ABOUT_NOBODY)
         return cues
+
+    def _has_bearing(self, asserted: str, cues: Sequence[Cue]) -> bool:
+        """A missing subject may be the speaker, but a plain tone and one hint do not show it."""
+        return (
+            bool(self._regex(self.personal).search(asserted))
+            or any(cue.weight == LASTING and cue.pattern for cue in cues)
+            or sum(cue.weight >= HINT or cue is _SECOND_HINT for cue in cues) > 1
+        )
 
     def is_courtesy(self, sentence: str) -> bool:
         return bool(self._regex(self.courtesy).match(self.normalise(sentence)))
