@@ -4,7 +4,27 @@ from memory_ledger import needs_extra
 
 with needs_extra("server"):
     from .app import create_app
-    from .config import Config, Limits, Oidc, Operator, read_config
+    from .config import (
+        Config,
+        Console,
+        ConsoleOidc,
+        Invitation,
+        Limits,
+        Oidc,
+        Operator,
+        read_config,
+    )
     from .serving import serve
 
-__all__ = ["Config", "Limits", "Oidc", "Operator", "create_app", "read_config", "serve"]
+__all__ = [
+    "Config",
+    "Console",
+    "ConsoleOidc",
+    "Invitation",
+    "Limits",
+    "Oidc",
+    "Operator",
+    "create_app",
+    "read_config",
+    "serve",
+]

@@ -4,6 +4,8 @@ import asyncio
 import hashlib
 import hmac
 from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from fastapi import Request
 
@@ -30,14 +32,15 @@ class Admission:
     def __init__(self, config: Config, ledgers: Ledgers) -> None:
         limits = config.limits
         self._ledgers, self._operator = ledgers, config.operator
-        self._tokens = None if config.oidc is None else Tokens(config.oidc)
+        self.tokens = None if config.oidc is None else Tokens(config.oidc)
         self._requests = Buckets(limits.requests_per_second, limits.request_burst)
         per_minute = limits.failed_sign_ins_per_minute
         self._failures = Buckets(per_minute / 60, per_minute)
         self._familiar: OrderedDict[bytes, None] = OrderedDict()
 
-    async def admit(self, request: Request) -> Bearer:
-        bearer = await self.identify(request)
+    async def admit(self, request: Request, credential: str | None = None) -> Bearer:
+        """The credential is the request's bearer token, unless the console gives its cookie's."""
+        bearer = await self.identify(request, credential)
         # A token's principal may be named after a person, if the configuration says so.
         name = bearer.principal.name if bearer.subject is None else "oidc"
         request.state.trace.tenant, request.state.trace.principal = bearer.tenant, name
@@ -47,8 +50,8 @@ class Admission:
         self._requests.spend(caller)
         return bearer
 
-    async def identify(self, request: Request) -> Bearer:
-        credential = _credential(request)
+    async def identify(self, request: Request, credential: str | None = None) -> Bearer:
+        credential = _credential(request) if credential is None else credential
         digest = hashlib.sha256(credential.encode()).digest()
         address = request.client.host if request.client else ""
         # A credential that worked before is still checked, so that one caller's failures do not
@@ -69,6 +72,18 @@ class Admission:
             self._familiar.popitem(last=False)
         return bearer
 
+    @contextmanager
+    def counting_failure(self, request: Request) -> Iterator[None]:
+        """Holds another way of signing in to the same limit on failures."""
+        address = request.client.host if request.client else ""
+        if wait_seconds := self._failures.wait_seconds(address):
+            raise too_many("failed sign-ins", wait_seconds)
+        try:
+            yield
+        except Exception:
+            self._failures.spend(address)
+            raise
+
     def admit_operator(self, request: Request) -> Operator:
         """No tenant's credential will do, whatever its roles: these routes reach every tenant."""
         credential, operator = _credential(request), self._operator
@@ -86,9 +101,9 @@ class Admission:
         if (tenant := tenant_of_key(credential)) is not None:
             principal = await self._ledgers.run(tenant, lambda it: it.authenticate(credential))
             return Bearer(tenant, principal)
-        if self._tokens is None:
+        if self.tokens is None:
             raise DeniedError("This server takes API keys only.")
-        bearer = await asyncio.to_thread(self._tokens.check, credential)
+        bearer = await asyncio.to_thread(self.tokens.check, credential)
         try:
             # With no duty at all, the library would take it for a host that embeds the ledger.
             check_principal(bearer.principal)

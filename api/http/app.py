@@ -45,6 +45,7 @@ def create_app(config: Config, *, clock: Clock | None = None) -> FastAPI:
     """One worker's ASGI application. Its ledgers close when its lifespan ends."""
     ledgers = Ledgers(opener(config, clock), config.limits)
     admission, metrics = Admission(config, ledgers), Metrics()
+    stops: list[Callable[[], None]] = []
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -56,6 +57,8 @@ def create_app(config: Config, *, clock: Clock | None = None) -> FastAPI:
         finally:
             tidying.cancel()
             sweeping.cancel()
+            for stop in stops:
+                stop()
             await asyncio.to_thread(ledgers.close)
 
     app = FastAPI(
@@ -73,6 +76,12 @@ def create_app(config: Config, *, clock: Clock | None = None) -> FastAPI:
     for operation in OPERATOR_OPERATIONS:
         endpoint = _operator_endpoint(operation, config, admission, ledgers, clock)
         app.add_api_route(operation.path, endpoint, methods=[operation.method])
+
+    if config.console.enabled:
+        # Not at the top, since the console is built from this package's parts.
+        from ..console.mounting import mount
+
+        stops.append(mount(app, config, admission, ledgers, clock))
 
     @app.get("/healthz")
     async def health() -> Response:

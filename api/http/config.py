@@ -2,6 +2,7 @@
 
 import importlib
 import ipaddress
+import os
 import re
 import tomllib
 from collections.abc import Callable, Mapping
@@ -74,11 +75,50 @@ class Oidc(_Table, frozen=True):
     jwks_refetch_seconds: _Positive = 10
 
     def __post_init__(self) -> None:
-        url = urlsplit(self.jwks_url)
-        if url.scheme != "https" and not (url.scheme == "http" and is_loopback(url.hostname)):
-            raise ValueError("jwks_url must be an https URL, or http on loopback")
+        _require_https("jwks_url", self.jwks_url)
         if self.jwks_refetch_seconds > self.jwks_max_age_seconds:
             raise ValueError("jwks_refetch_seconds must not exceed jwks_max_age_seconds")
+
+
+class ConsoleOidc(_Table, frozen=True):
+    """The console as a client of the issuer that `Oidc` names."""
+
+    client_id: _Name
+    authorization_url: _Name
+    token_url: _Name
+    client_secret_file: _Name | None = None
+    scope: _Name = "openid"
+
+    def __post_init__(self) -> None:
+        _require_https("authorization_url", self.authorization_url)
+        _require_https("token_url", self.token_url)
+        if "openid" not in self.scope.split():
+            raise ValueError("scope must include openid")
+
+    def client_secret(self) -> str | None:
+        path = self.client_secret_file
+        return path and _secret(path, "console.oidc.client_secret_file", shortest=1).decode()
+
+
+class Console(_Table, frozen=True):
+    enabled: bool = True
+    origin: _Name | None = None
+    """Where browsers reach the server, such as `https://ledger.example.com`."""
+    secret_file: _Name | None = None
+    """Lets sign-ins outlast a restart, and pass between servers."""
+    session_seconds: Annotated[int, msgspec.Meta(ge=60, le=7 * 86_400)] = 8 * 3600
+    oidc: ConsoleOidc | None = None
+
+    def __post_init__(self) -> None:
+        if self.origin is not None:
+            _require_https("origin", self.origin)
+            if not re.fullmatch(r"https?://[a-z0-9.:\[\]-]+", self.origin):
+                raise ValueError("origin must be a scheme and a host in lower case, with no path")
+        elif self.oidc is not None:
+            raise ValueError("console.oidc needs console.origin, for the issuer to send people to")
+
+    def secret(self) -> bytes | None:
+        return _secret(self.secret_file, "console.secret_file") if self.secret_file else None
 
 
 class Opa(_Table, frozen=True):
@@ -102,13 +142,7 @@ class Operator(_Table, frozen=True):
             raise ValueError("data_backups and key_backups go together")
 
     def token(self) -> bytes:
-        try:
-            token = Path(self.token_file).read_bytes().strip()
-        except (OSError, ValueError):
-            raise _invalid("operator.token_file cannot be read") from None
-        if not re.fullmatch(rb"[!-~]{32,512}", token):
-            raise _invalid("the operator's token must be 32 to 512 printable ASCII characters")
-        return token
+        return _secret(self.token_file, "operator.token_file")
 
 
 class _Place(_Table, frozen=True):
@@ -129,6 +163,17 @@ class _File(_Table, frozen=True):
     limits: Limits | None = None
     operator: Operator | None = None
     witnesses: _Name | None = None
+    console: Console | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Invitation:
+    """A link that signs in to the console once. Each worker would honour it: use only one."""
+
+    code: str = field(repr=False)
+    credential: str = field(repr=False)
+    until: float
+    """In seconds since the epoch."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,6 +198,30 @@ class Config:
     operator: Operator | None = None
     witnesses: str | None = None
     """The path of the file that lists them."""
+    console: Console = field(default_factory=Console)
+    run_secret: bytes = field(default_factory=lambda: os.urandom(32), repr=False, compare=False)
+    """Seals the console's cookies if it has no `secret_file`. The workers of one run share it."""
+    invitation: Invitation | None = None
+
+    def __post_init__(self) -> None:
+        if self.console.oidc is not None and self.oidc is None:
+            raise _invalid("console.oidc needs the table oidc, which says whose tokens count")
+
+
+def _require_https(name: str, address: str) -> None:
+    url = urlsplit(address)
+    if url.scheme != "https" and not (url.scheme == "http" and is_loopback(url.hostname)):
+        raise ValueError(f"{name} must be an https URL, or http on loopback")
+
+
+def _secret(path: str, name: str, shortest: int = 32) -> bytes:
+    try:
+        secret = Path(path).read_bytes().strip()
+    except (OSError, ValueError):
+        raise _invalid(f"{name} cannot be read") from None
+    if not (re.fullmatch(rb"[!-~]+", secret) and shortest <= len(secret) <= 512):
+        raise _invalid(f"{name} must hold {shortest} to 512 printable ASCII characters")
+    return secret
 
 
 def is_loopback(host: str | None) -> bool:
@@ -184,6 +253,7 @@ def read_config(text: str, base: Config) -> Config:
         trusted_proxies=file.trusted_proxies or base.trusted_proxies,
         operator=file.operator or base.operator,
         witnesses=base.witnesses or file.witnesses,
+        console=file.console or base.console,
     )
     if not file.tenants:
         return config

@@ -14,7 +14,6 @@ from .metrics import Metrics
 
 # Only an id of this form is taken over, since anything else could carry text into the log.
 _REQUEST_ID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
-_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
 @dataclass(slots=True)
@@ -46,7 +45,10 @@ class Observer:
             if message["type"] == "http.response.start":
                 trace.status = message["status"]
                 headers = MutableHeaders(scope=message)
-                headers.update({**_HEADERS, "X-Request-Id": trace.request_id})
+                # Only the console's style sheets, scripts and icon say otherwise.
+                headers.setdefault("Cache-Control", "no-store")
+                headers["X-Content-Type-Options"] = "nosniff"
+                headers["X-Request-Id"] = trace.request_id
                 if trace.continuation is not None:
                     headers["Session-Continuation"] = trace.continuation
                 # Before the answer leaves, so that whoever has it finds it logged and counted.

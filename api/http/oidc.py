@@ -32,7 +32,7 @@ class Bearer:
     """A token's `sub`, since many people may share one principal's name. Never logged."""
 
 
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
+class NoRedirects(urllib.request.HTTPRedirectHandler):
     def redirect_request(self, *arguments: object, **options: object) -> None:
         return None
 
@@ -67,7 +67,7 @@ class _KeySet:
         return [key for key in self._keys if key_id in (None, key.get("kid"))]
 
     def _fetch(self) -> None:
-        opener = urllib.request.build_opener(_NoRedirects)
+        opener = urllib.request.build_opener(NoRedirects)
         try:
             with opener.open(self._oidc.jwks_url, timeout=_FETCH_SECONDS) as response:
                 keys = json.loads(response.read(_MAX_JWKS_BYTES))["keys"]
@@ -86,13 +86,24 @@ class Tokens:
     def check(self, token: str) -> Bearer:
         """Blocks while the issuer's keys are fetched."""
         try:
-            return self._bearer(self._verified_claims(token))
+            return self._bearer(self._verified_claims(token, self._oidc.audience))
         except (jwt.PyJWTError, InvalidInputError, ValueError, TypeError, RecursionError) as error:
             # The caller is told nothing, so this is how an operator finds a wrong audience.
             logs.note("token_refused", cause=type(error).__name__)
             raise DeniedError("The token is not valid.", code="bad_credential") from None
 
-    def _verified_claims(self, token: str) -> dict[str, Any]:
+    def subject_of(self, id_token: str, client_id: str, nonce: str) -> str:
+        """Who signed in, by an ID token that was issued to this client for this very sign-in."""
+        try:
+            claims = self._verified_claims(id_token, client_id)
+            if claims.get("nonce") != nonce or claims.get("azp", client_id) != client_id:
+                raise jwt.InvalidTokenError
+        except (jwt.PyJWTError, ValueError, TypeError, RecursionError) as error:
+            logs.note("id_token_refused", cause=type(error).__name__)
+            raise DeniedError("The ID token is not valid.", code="bad_credential") from None
+        return str(claims["sub"])
+
+    def _verified_claims(self, token: str, audience: str) -> dict[str, Any]:
         header = jwt.get_unverified_header(token)
         if (algorithm := header.get("alg")) not in _ALGORITHMS:
             raise jwt.InvalidAlgorithmError
@@ -104,7 +115,7 @@ class Tokens:
                         jwt.PyJWK(key, algorithm),
                         algorithms=[algorithm],
                         issuer=self._oidc.issuer,
-                        audience=self._oidc.audience,
+                        audience=audience,
                         leeway=self._oidc.leeway_seconds,
                         options={
                             "require": ["iss", "aud", "exp", "sub"],

@@ -80,6 +80,9 @@ def _try_stores(config: Config) -> bool:
     """A mistake in the configuration ends the command here, and not in each worker."""
     if config.operator is not None:
         config.operator.token()
+    config.console.secret()
+    if config.console.oidc is not None:
+        config.console.oidc.client_secret()
     try:
         opener(config, None)(config.tenant).close()
     except NotFoundError:

@@ -204,6 +204,8 @@ def request_for(service, route, key):
 def test_the_table_has_every_route_of_the_server_and_of_its_document(service, tmp_path):
     routes = create_app(Config(str(tmp_path))).routes
     served = {f"{method} {route.path}" for route in routes for method in route.methods}
+    # The console's pages are for browsers, and tests/console holds them to the roles.
+    served = {route for route in served if not route.split()[1].startswith("/console")}
     paths = service.http.get("/openapi.json").json()["paths"]
     described = {f"{method.upper()} {path}" for path in paths for method in paths[path]}
     assert served == described == set(TABLE) | set(upkeep.OPERATOR_ROUTES) | OPEN

@@ -1,0 +1,10 @@
+from fastapi import Response
+
+from ..visit import Pages, Visit
+
+pages = Pages()
+
+
+@pages.get("/console/privacy")
+def index(visit: Visit) -> Response:
+    return visit.render("base.html")

@@ -1,0 +1,128 @@
+"""What a page is made of: a function from a `Visit` to a response, run in a worker thread."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from fastapi import Response
+from fastapi.responses import RedirectResponse
+
+from memory_ledger import DeniedError, InvalidInputError, Ledger, Principal
+
+from .background import Background
+from .browser import Browser
+from .rendering import render
+from .words import say
+
+_Result = TypeVar("_Result")
+_NOTICE_SECONDS = 60
+_MAX_LINK_LENGTH = 7_000
+SEALED = "_s"
+"""The parameter that holds other parameters, sealed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    ledger: Ledger
+    principal: Principal
+    tenant: str
+    params: Mapping[str, str]
+    """From the path, the query, the form, and what was sealed. An empty value is left out."""
+    files: Mapping[str, bytes]
+    now: datetime
+    browser: Browser
+    background: Background
+
+    @property
+    def language(self) -> str:
+        return self.browser.language
+
+    def t(self, key: str, /, default: str | None = None, **values: object) -> str:
+        return say(self.language, key, default, **values)
+
+    def need(self, name: str) -> str:
+        if name not in self.params:
+            raise InvalidInputError(self.t("shell.input.missing", name=name))
+        return self.params[name]
+
+    def integer(self, name: str, default: int = 0) -> int:
+        """A whole number that is not negative."""
+        if name not in self.params:
+            return default
+        if not re.fullmatch(r"[0-9]{1,15}", self.params[name]):
+            raise InvalidInputError(self.t("shell.input.integer", name=name))
+        return int(self.params[name])
+
+    def moment(self, name: str) -> datetime | None:
+        """From a date or datetime-local field, which the console takes to be in UTC."""
+        if name not in self.params:
+            return None
+        try:
+            given = datetime.fromisoformat(self.params[name])
+            return given.astimezone(UTC) if given.tzinfo else given.replace(tzinfo=UTC)
+        except (ValueError, OverflowError):
+            raise InvalidInputError(self.t("shell.input.moment", name=name)) from None
+
+    def if_allowed(self, call: Callable[[], _Result]) -> _Result | None:
+        """None if the library refuses this principal, for a part that a page can do without."""
+        try:
+            return call()
+        except DeniedError:
+            return None
+
+    def seal(self, **values: object) -> str:
+        kept = {name: str(value) for name, value in values.items() if value not in (None, "")}
+        return self.browser.seal(kept) if kept else ""
+
+    def link(self, path: str, /, **values: object) -> str:
+        """The values are sealed, so no person's id gets into a proxy's log or the history."""
+        return sealed_link(path, self.seal(**values))
+
+    def render(self, template: str, /, status: int = 200, **values: object) -> Response:
+        return render(self.browser, template, status, {"visit": self, **values})
+
+    def redirect(self, url: str, /, notice: str | None = None, **values: str | int) -> Response:
+        """`notice` is a key of the wording, which the next page shows with these values."""
+        if notice is not None:
+            self.browser.keep("notice", [notice, values], _NOTICE_SECONDS)
+        return RedirectResponse(url, 303)
+
+    def download(self, content: bytes | str, filename: str, media_type: str) -> Response:
+        return Response(content, media_type=media_type, headers=attachment(filename))
+
+
+def sealed_link(path: str, token: str) -> str:
+    if len(token) > _MAX_LINK_LENGTH:
+        raise InvalidInputError("The search is too long. Shorten it.", code="limit_exceeded")
+    return f"{path}?{SEALED}={token}" if token else path
+
+
+def attachment(filename: str) -> dict[str, str]:
+    name = re.sub(r"[^A-Za-z0-9._-]", "_", filename)[-120:]
+    return {"Content-Disposition": f'attachment; filename="{name}"'}
+
+
+Handler = Callable[[Visit], Response]
+
+
+@dataclass(frozen=True, slots=True)
+class Pages:
+    """One module's routes. A path is whole, as in `/console/log/{index}`."""
+
+    routes: dict[tuple[str, str], Handler] = field(default_factory=dict)
+
+    def get(self, path: str) -> Callable[[Handler], Handler]:
+        """A form that is posted to this path comes back as a GET, with its fields sealed."""
+        return self._add("GET", path)
+
+    def post(self, path: str) -> Callable[[Handler], Handler]:
+        return self._add("POST", path)
+
+    def _add(self, method: str, path: str) -> Callable[[Handler], Handler]:
+        def register(handler: Handler) -> Handler:
+            self.routes[method, path] = handler
+            return handler
+
+        return register
