@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import Self
 
-from ..beliefs.record import MEMORY_KINDS, Record
+from ..beliefs.record import RECALLED_KINDS, Record
 from ..model import State
 from ..state.chain import Chain
 from ..state.notices import WITHDRAWAL, in_force
@@ -58,7 +58,7 @@ class Coverage(ABC):
             if self.refusals.get(record.number, 0) > 1 or view.standing(record) is not State.ACTIVE:
                 continue
             belief = view.belief(record)
-            if belief and belief.content.kind not in MEMORY_KINDS:
+            if belief and belief.content.kind not in RECALLED_KINDS:
                 del self.missing[record.number]
             elif (
                 belief

@@ -6,7 +6,7 @@ run that was cut short is resumed by running it again.
 
 from collections.abc import Callable, Iterator, Sequence
 
-from ..beliefs.record import MEMORY_KINDS, Record
+from ..beliefs.record import RECALLED_KINDS, Record
 from ..errors import IntegrityError, InvalidInputError, LedgerError
 from ..model import State
 from ..state.chain import edges_chain
@@ -95,7 +95,7 @@ def _lacking(tenant: Tenant, ids: Sequence[str]) -> list[Record]:
     return [
         belief.record
         for belief in beliefs
-        if belief.state is State.ACTIVE and belief.content.kind in MEMORY_KINDS
+        if belief.state is State.ACTIVE and belief.content.kind in RECALLED_KINDS
     ]
 
 
