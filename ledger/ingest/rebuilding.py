@@ -33,7 +33,7 @@ from .readers.documents import changed_meanwhile
 from .readers.entries import naming
 from .readers.reading import Reading
 from .survey import Survey
-from .vouching import Vouched, admit, trust_of, vouch
+from .vouching import Vouched, admit, require_voices, trust_of, vouch
 
 _UNFINISHED = "restoring"
 """The cause of the pause of a memory whose moves are not all in yet."""
@@ -89,6 +89,8 @@ class Rebuilding:
         checked: set[str] = set()
         for each in self._rows(now):
             row, notes = each.row, survey.tally.notes
+            with naming(each.place):
+                require_voices(each, self._names)
             is_new = not (ledger and self._find(ledger[0], row.id))
             if ledger and is_new:
                 with naming(each.place):

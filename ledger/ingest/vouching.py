@@ -1,7 +1,7 @@
 """Checks a row that is to be restored as written: its form, and that the caller could have brought
 the same about by ordinary calls."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
@@ -70,10 +70,17 @@ def vouch(entry: Entry, principal: Principal, now: int) -> Vouched:
     _check_steps(row.past.steps)
     for source in _attested(row):
         require_source(principal, source)
-    if row.applies_to > Scope.USER and any(o.startswith("user:") for o in row.past.origins):
-        for name in row.past.people:
-            require_user(principal, name)
     return Vouched(entry.place, row, caller, draft)
+
+
+def require_voices(vouched: Vouched, names: Mapping[str, str]) -> None:
+    """What is shared must not pass for the word of someone whom the caller does not act for."""
+    row = vouched.row
+    tags = {origin[5:] for origin in row.past.origins if origin.startswith("user:")}
+    tags |= {step.other for step in row.past.steps if step.action == states.APPROVED}
+    if row.applies_to > Scope.USER:
+        for tag in tags & names.keys():
+            require_user(vouched.caller.principal, names[tag])
 
 
 def trust_of(row: ExportedRow, trusted_tools: Sequence[str]) -> Trust:
@@ -91,7 +98,7 @@ def admit(view: View, rulebook: Rulebook, vouched: Vouched) -> None:
     actions = {step.action for step in row.past.steps}
     if may_attest(principal, "user") or has_role(principal, "reviewer"):
         return
-    facts = {
+    facts: dict[str, Any] = {
         "kind": row.kind,
         "key": row.key,
         "source": row.source,

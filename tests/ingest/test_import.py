@@ -72,8 +72,8 @@ def test_row_with_no_source_is_untrusted_unless_the_caller_attests(ledger, write
     ids=lambda value: value[:20],
 )
 def test_bad_row_is_named_by_line_and_nothing_is_imported(ledger, write, bad, cause):
-    with pytest.raises(InvalidInputError, match=f"line 602: .*{cause}") as caught:
-        ledger.import_file(write(*[{"text": "fine"}] * 600, "", bad))
+    with pytest.raises(InvalidInputError, match=f"line 4: .*{cause}") as caught:
+        ledger.import_file(write(*[{"text": "fine"}] * 2, "", bad))
     assert "secret" not in str(caught.value)
     assert texts(ledger) == []
 

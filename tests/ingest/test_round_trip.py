@@ -242,6 +242,16 @@ def test_forged_export_launders_nothing(pair, forgery, error):
     assert listed(new, "ann") == []
 
 
+def test_restore_cannot_speak_for_another_user_in_a_group(pair):
+    old, new = pair
+    chat_of(old, "ann").remember("We meet at six", source="user", applies_to="group")
+    anns = Principal("app", roles=["application"], users=["ann"])
+    forged = edited(old, lambda row: row["past"].update(origins=["user:b"], people={"bob": "b"}))
+    with pytest.raises(DeniedError, match="may not act for that user"):
+        new.import_file(forged, restore=True, principal=anns)
+    assert new.import_file(edited(old, dict), restore=True, principal=anns).imported == 1
+
+
 @pytest.mark.parametrize("source", ["external:web", "agent", "tool:other"])
 def test_restored_trust_is_never_above_what_its_sources_are_worth(pair, source):
     old, new = pair

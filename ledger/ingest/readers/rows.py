@@ -120,11 +120,10 @@ class Rows:
             self._tally.leave_out(entry.place, "shared, a rule or a task's; --restore keeps it")
             return None
         names = ("text", "kind", "key", "user", "agent", "session", "speaker", "subjects")
-        names += ("sensitivity", METADATA, *_TIMES)
         source = parse_source(fields.get("source", options.source))
         # Without its lineage, its source alone would give it back the trust that it had lost.
         trust = inputs.choice(fields.get("trust", _rank(source)), Trust, "trust")
-        plain = {name: fields.get(name) for name in names}
+        plain = {name: fields.get(name) for name in (*names, "sensitivity", METADATA, *_TIMES)}
         plain["source"] = source if trust >= _rank(source) else DEFAULT_SOURCE
         row = self.parse(Entry(entry.place, plain, _name(fields, "id")))
         if row is None:
