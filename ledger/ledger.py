@@ -305,7 +305,7 @@ class Ledger(PrivacyVerbs):
     ) -> ImportReport:
         """Imports a file, a folder, or a map from files' names to their bytes.
 
-        `user` applies to the rows that name none. No row gets a source above `source`, unless
+        `user` applies to the rows that name none. No role gives a source above `source`, unless
         `trust_sources` is set. `restore` takes an export as written, with its states, trust and
         lineage. The other options settle what the file leaves open; errors say which is needed.
         `progress` is told the phase, "checking" or "importing", and the work done and in all.

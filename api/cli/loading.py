@@ -90,7 +90,7 @@ def import_file(
         str, option("--source", "SOURCE", "The rows' source, and the highest that one may claim.")
     ] = "external:import",
     trust_sources: Annotated[
-        bool, _switch("--trust-sources", "Believe the source or role that each row names.")
+        bool, _switch("--trust-sources", "Believe each row's role, even above --source.")
     ] = False,
     restore: Annotated[
         bool, _switch("--restore", "Take a dump as written: states, trust and lineage.")

@@ -143,7 +143,7 @@ def test_file_is_imported_once(remote, tmp_path, encoding):
 
 
 def test_file_that_cannot_be_sent_is_refused(remote, tmp_path):
-    (tmp_path / "latin").write_bytes(b'{"text": "Tea"}\n{"text": "Caf\xe9"}\n')
+    (tmp_path / "latin").write_bytes(b'{"text": "Tea"}\n{"text": "Caf\x81"}\n')
     (tmp_path / "huge").write_bytes(b"\n" * (2**24 + 1))
     for name, cause in (("latin", "line 2"), ("huge", "16 MiB"), ("missing", "cannot be read")):
         with pytest.raises(InvalidInputError, match=cause):

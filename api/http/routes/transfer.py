@@ -15,7 +15,7 @@ routes = Routes("Import and export")
 
 class ImportRequest(Model):
     """Give `content`, the text of one file, or `files`: each file's bytes in base64, by its name
-    or its path within a folder. `user` applies to the rows that name none. No row gets a source
+    or its path within a folder. `user` applies to the rows that name none. No role gives a source
     above `source`, unless `trust_sources` or `restore` is set."""
 
     content: str | None = None

@@ -67,7 +67,7 @@ def _messages(
         fields = {
             "text": _mended("\n".join(filter(None, texts))),
             "session": session,
-            "source": source or _OUTSIDE,
+            "role": source or _OUTSIDE,
             "observed_at": time,
             "metadata": {"role": role, "conversation": _mended(str(about.get("title") or ""))},
         }

@@ -15,7 +15,7 @@ _NAMES = {
     "session": ("runid", "sessionid"),
     "observed_at": ("updatedat", "createdat"),
     "expires_at": ("expirationdate",),
-    "source": ("role",),
+    "role": ("role",),
     "metadata": ("metadata",),
 }
 _NEW_TEXT = ("newmemory", "newvalue")

@@ -11,7 +11,7 @@ from ...errors import InvalidInputError
 from ...model import Kind, Scope, Trust
 from ...principal import parse_source
 from ...writes.draft import Draft, parse_draft
-from .columns import EXTRA, IGNORE, METADATA, TIME_OF_DAY, assign
+from .columns import EXTRA, IGNORE, METADATA, TIME_OF_DAY, assign, meaning
 from .entries import Entry, Tally
 from .options import DEFAULT_SOURCE, DEFAULT_USER, Options
 from .times import Times
@@ -93,7 +93,7 @@ class Rows:
         draft = parse_draft(
             _kind(fields),
             text,
-            source=self._source(fields.get("source"), extras),
+            source=self._source(fields.get("source"), extras, self._states_source(entry)),
             key=_name(fields, "key"),
             speaker=_name(fields, "speaker"),
             subjects=_list(fields.get("subjects")),
@@ -138,7 +138,13 @@ class Rows:
         user = _name(fields, "user") or row.user
         return replace(row, user=user, agent=agent, session=session, task=task, draft=draft)
 
-    def _source(self, claim: object, extras: dict[str, Any]) -> str:
+    def _states_source(self, entry: Entry) -> bool:
+        """By a field of that very name, or one that the caller said stands for it."""
+        meanings = (meaning(name, self._options.columns) for name in entry.fields)
+        return any(field == "source" and rank <= 0 for field, rank in meanings)
+
+    def _source(self, claim: object, extras: dict[str, Any], is_stated: bool) -> str:
+        """A field named source is written for the ledger. A role is only another product's."""
         granted = self._options.source
         if claim is None:
             return granted
@@ -151,10 +157,11 @@ class Rows:
             return granted if _rank(granted) is Trust.EXTERNAL else DEFAULT_SOURCE
         # A tool that the settings do not list is worth no more than a web page.
         limit = Trust.EXTERNAL if granted.startswith("tool:") else _rank(granted)
-        if self._options.trust_sources or source == granted or _rank(source) <= limit:
+        is_believed = is_stated or self._options.trust_sources
+        if is_believed or source == granted or _rank(source) <= limit:
             return source
         self._tally.notes[
-            "claim a source above --source, and get that one; --trust-sources believes them"
+            "have a role above --source, and get that one; --trust-sources believes them"
         ] += 1
         return granted
 
