@@ -21,7 +21,7 @@ from .sight import Sight, require_content_grant
 
 _ROWS_PER_FETCH, _RECORDS_PER_BATCH = 1024, 128
 # What one page may cost. A row is cheap, opening a record less so, and loading a scope least.
-_MAX_ROWS, _MAX_OPENED, _MAX_SCOPES = 16_384, 4096, 128
+_MAX_ROWS, _MAX_OPENED, _MAX_SCOPES = 16_384, 2048, 64
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

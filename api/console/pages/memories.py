@@ -1,10 +1,70 @@
+"""Searching the tenant's memories, and one memory with its evidence, readers and lineage."""
+
 from fastapi import Response
 
+from memory_ledger import DeniedError, InvalidInputError, Kind, State, Trust
+
 from ..visit import Pages, Visit
+from .graph import lay_out
 
 pages = Pages()
+_PAGE, _EVENTS = 25, 10
+_FILTERS = ("words", "subject", "state", "trust", "source", "kind", "at")
+_STATES = [state for state in State if state not in (State.STAGED, State.ERASED)]
 
 
 @pages.get("/console/memories")
-def index(visit: Visit) -> Response:
-    return visit.render("base.html")
+def search(visit: Visit) -> Response:
+    given = visit.params
+    page, error, status = None, None, 200
+    try:
+        page = visit.ledger.audit.memories(
+            words=given.get("words", "").strip() or None,
+            subject=given.get("subject"),
+            state=given.get("state"),
+            trust=given.get("trust"),
+            source=given.get("source"),
+            kind=given.get("kind"),
+            at=visit.moment("at"),
+            limit=_PAGE,
+            cursor=given.get("cursor"),
+            principal=visit.principal,
+        )
+    except (DeniedError, InvalidInputError) as refusal:
+        error, status = refusal, 403 if isinstance(refusal, DeniedError) else 422
+    return visit.render(
+        "memories/list.html",
+        status,
+        page=page,
+        error=error,
+        filters={name: given[name] for name in _FILTERS if name in given},
+        is_short=page is not None and page.cursor is not None and len(page.items) < _PAGE,
+        states=[(state, visit.t(f"shell.states.{state}")) for state in _STATES],
+        trusts=[(trust, visit.t(f"shell.trust.{trust}")) for trust in reversed(Trust)],
+        kinds=[(kind, visit.t(f"memories.kinds.{kind}", kind)) for kind in Kind],
+    )
+
+
+@pages.get("/console/memories/{id}")
+def memory(visit: Visit) -> Response:
+    audit, id, principal = visit.ledger.audit, visit.params["id"], visit.principal
+    # First, so that this visit is not the newest of its readers.
+    reads = audit.events(
+        memory=id,
+        what="read",
+        newest_first=True,
+        limit=_EVENTS,
+        cursor=visit.params.get("cursor"),
+        principal=principal,
+    )
+    written = audit.events(memory=id, limit=1, principal=principal).items
+    detail, lineage = audit.memory(id, principal=principal), audit.lineage(id, principal=principal)
+    return visit.render(
+        "memories/one.html",
+        detail=detail,
+        written=written[0] if written else None,
+        reads=reads,
+        lineage=lineage,
+        graph=lay_out(lineage),
+        trusts=list(reversed(Trust)),
+    )
