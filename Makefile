@@ -12,13 +12,16 @@ export PATH := $(CURDIR)/$(BIN):$(CURDIR)/$(OPA_PREFIX)/bin:$(CURDIR)/$(VAULT_PR
 
 .PHONY: help venv demo test test-full model-check model-walk lint opa policy policy-check install-check pins clean
 .PHONY: services services-stop opa-path vault restart-load pgvector-recall erasure-scaling recall
-.PHONY: llama-check
+.PHONY: llama-check console
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
 
 demo: venv ## Run the demo
 	@$(BIN)/memory-ledger demo
+
+console: venv ## Open the web console on a demo ledger
+	@$(BIN)/memory-ledger demo --serve
 
 test: venv ## Run the tests; ARGS goes to pytest
 	@bash scripts/services.sh with $(BIN)/pytest -n 2 $(ARGS)

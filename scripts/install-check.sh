@@ -37,6 +37,15 @@ PYTHON
 # uv builds the wheel from the source distribution, so this checks both.
 "$checkout/.venv/bin/uv" build --quiet --python "$python" --out-dir "$scratch/dist" "$checkout"
 install_and_run wheel "$scratch"/dist/*.whl
+"$python" - "$checkout" "$scratch"/dist/*.whl <<'PYTHON'
+import pathlib, sys, zipfile
+
+checkout, packed = pathlib.Path(sys.argv[1]), zipfile.ZipFile(sys.argv[2]).namelist()
+folders = (checkout / "api/console" / name for name in ("assets", "templates", "wording"))
+files = [path.relative_to(checkout) for folder in folders for path in folder.rglob("[!.]*.*")]
+missing = [str(path) for path in files if f"memory_ledger/{path.as_posix()}" not in packed]
+assert files and not missing, f"the wheel lacks some of the console's files: {missing}"
+PYTHON
 
 url=$("$python" -c 'import pathlib, sys; print(pathlib.Path(sys.argv[1]).as_uri())' "$checkout")
 install_and_run git "git+$url"

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import memory_ledger
-from memory_ledger import IntegrityError, State, Trust, Verdict
+from memory_ledger import IntegrityError, InvalidInputError, State, Trust, Verdict
 
 from . import output
 from .options import Json
@@ -41,8 +41,26 @@ class _Step:
 
 
 @commands.command(rich_help_panel="Getting started")
-def demo(as_json: Json = False) -> None:
+def demo(
+    serve: Annotated[
+        bool, typer.Option("--serve", help="Open the web console on a filled ledger instead.")
+    ] = False,
+    port: Annotated[
+        int | None,
+        typer.Option(
+            "--port", metavar="PORT", help="For --serve; else any free one.", min=0, max=65_535
+        ),
+    ] = None,
+    as_json: Json = False,
+) -> None:
     """Watch an attack fail and an erasure verify, in a temporary folder."""
+    if serve:
+        from .demo_console import serve_demo
+
+        serve_demo(port or 0, as_json)
+        return
+    if port is not None:
+        raise InvalidInputError("--port goes with --serve.")
     if not as_json:
         output.say(("Memory Ledger", "bold"), ": real calls, on a ledger in a temporary folder")
     steps = []

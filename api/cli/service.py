@@ -29,13 +29,14 @@ def serve(
     workers: Annotated[int, option("--workers", "N", "How many processes.", min=1, max=256)] = 1,
     config_file: Annotated[
         str | None,
-        option("--config", "FILE", "TOML: OIDC, limits, tenants, models, OPA, operator."),
+        option("--config", "FILE", "TOML: OIDC, limits, tenants, models, OPA, operator, console."),
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Serve the HTTP API, for every tenant, until stopped.
+    """Serve the HTTP API and the web console, until stopped.
 
-    Prints its URL. Logs go to standard error, as JSON.
+    It serves every tenant, and prints its URL. The console is at /console.
+    Logs go to standard error, as JSON.
     """
     from .. import http
 

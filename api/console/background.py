@@ -4,7 +4,8 @@ import asyncio
 import time
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from threading import Event, Lock
 
 from memory_ledger import Ledger, LedgerError, Principal, Report, UnavailableError
@@ -14,12 +15,12 @@ from ..http.ledgers import Ledgers
 
 _MAX_RUNNING = 2
 _MAX_REMEMBERED = 256
-_MAX_SECONDS = 3600
+MAX_VERIFY_SECONDS = 3600
 
 
 @dataclass(slots=True)
-class Verification:
-    with_checkpoint: bool
+class Run:
+    started_at: datetime
     done: int = 0
     total: int = 0
     report: Report | None = None
@@ -36,13 +37,15 @@ class Verifications:
     def __init__(self, ledgers: Ledgers) -> None:
         self.ledgers = ledgers
         self.stopping = Event()
-        self._latest: OrderedDict[str, Verification] = OrderedDict()
+        self._latest: OrderedDict[str, Run] = OrderedDict()
         self._lock = Lock()
 
-    def latest(self, tenant: str) -> Verification | None:
-        return self._latest.get(tenant)
+    def latest(self, tenant: str) -> Run | None:
+        """A copy, which stands still while a page is made from it."""
+        run = self._latest.get(tenant)
+        return run and replace(run)
 
-    def claim(self, tenant: str, new: Verification) -> bool:
+    def claim(self, tenant: str, new: Run) -> bool:
         """False if this tenant has one running."""
         with self._lock:
             running = {name for name, each in self._latest.items() if each.is_running}
@@ -69,18 +72,18 @@ class Background:
     readmit: Callable[[], Awaitable[object]]
 
     @property
-    def verification(self) -> Verification | None:
+    def verification(self) -> Run | None:
         return self.verifications.latest(self.tenant)
 
-    def verify(self, principal: Principal, checkpoint: str | None) -> bool:
+    def verify(self, principal: Principal, checkpoint: str | None, now: datetime) -> bool:
         """Starts a verification, unless one is running."""
-        run = Verification(with_checkpoint=checkpoint is not None)
+        run = Run(now)
         if is_new := self.verifications.claim(self.tenant, run):
             asyncio.run_coroutine_threadsafe(self._verify(run, principal, checkpoint), self.loop)
         return is_new
 
-    async def _verify(self, run: Verification, principal: Principal, note: str | None) -> None:
-        deadline = time.monotonic() + _MAX_SECONDS
+    async def _verify(self, run: Run, principal: Principal, note: str | None) -> None:
+        deadline = time.monotonic() + MAX_VERIFY_SECONDS
 
         def progress(done: int, total: int) -> None:
             if self.verifications.stopping.is_set() or time.monotonic() > deadline:

@@ -9,7 +9,7 @@ from fastapi import Request, Response
 
 from memory_ledger import DeniedError, InvalidInputError
 
-from ..http.config import Console
+from ..http.config import Console, is_loopback
 from .sealing import Sealer
 from .words import LANGUAGES, negotiate
 
@@ -24,7 +24,12 @@ class Browser:
     def __init__(self, request: Request, settings: Console, sealer: Sealer) -> None:
         self.request, self._settings, self._sealer = request, settings, sealer
         self.origin = settings.origin or f"{request.url.scheme}://{request.url.netloc}"
-        self._is_secure = self.origin.startswith("https:")
+        # A proxy may end TLS unannounced. Off loopback, no form works without it in any case.
+        self._is_secure = (
+            self.origin.startswith("https:")
+            or request.headers.get("x-forwarded-proto") == "https"
+            or not is_loopback(request.url.hostname)
+        )
         self._changes: dict[str, tuple[str, int | None]] = {}
         session = self.recall("session") or {}
         self.credential: str | None = session.get("credential")

@@ -87,7 +87,7 @@ def render(browser: Browser, template: str, status: int, values: dict[str, objec
     frame = {
         "visit": None,
         "section": section or "overview",
-        "here": address_of(browser) if request.method == "GET" else HOME,
+        "here": address_of(browser) if request.method == "GET" else f"{HOME}/{section}",
         "form_token": browser.form_token,
         "bearer": getattr(request.state, "bearer", None),
         "is_signed_in": browser.credential is not None,

@@ -206,6 +206,6 @@ async def _no_route(request: Request, error: Exception) -> Response:
     routes = [each for each in request.app.routes if each.matches(request.scope)[0] != Match.NONE]
     if not routes:
         raise NotFoundError("There is no such route. See /openapi.json.", code="no_route")
-    allowed = ", ".join(sorted(method for route in routes for method in route.methods))
+    allowed = ", ".join(sorted({method for route in routes for method in route.methods}))
     refused = InvalidInputError(f"This route takes only {allowed}.", code="method_not_allowed")
     raise Refusal(405, refused, {"Allow": allowed})

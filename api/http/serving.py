@@ -29,11 +29,13 @@ def serve(
     workers: int = 1,
     clock: Clock | None = None,
     on_listening: Callable[[str], None] | None = None,
+    quiet: bool = False,
 ) -> None:
-    """Call from the main thread. `on_listening` is told the URL, which matters with port 0."""
+    """Call from the main thread. `on_listening` is told the URL, which matters with port 0.
+    With `quiet`, only warnings and failures are logged."""
     has_ledger = _try_stores(config)
     with _listen(host, port) as listener:
-        settings = _settings(config, workers, clock)
+        settings = _settings(config, workers, clock, quiet)
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         logs.note("listening", url=url, workers=workers)
         if not has_ledger:
@@ -57,7 +59,7 @@ def serve(
                 del os.environ[SHARED_FOLDER_VARIABLE]
 
 
-def _settings(config: Config, workers: int, clock: Clock | None) -> uvicorn.Config:
+def _settings(config: Config, workers: int, clock: Clock | None, quiet: bool) -> uvicorn.Config:
     """Making these also turns this process's logging into JSON."""
     return uvicorn.Config(
         partial(create_app, config, clock=clock),
@@ -65,7 +67,7 @@ def _settings(config: Config, workers: int, clock: Clock | None) -> uvicorn.Conf
         workers=workers,
         lifespan="on",
         ws="none",
-        log_config=logs.LOGGING,
+        log_config=(logs.LOGGING | {"loggers": {}}) if quiet else logs.LOGGING,
         access_log=False,
         server_header=False,
         proxy_headers=bool(config.trusted_proxies),
