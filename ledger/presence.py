@@ -11,6 +11,7 @@ from .access.rights import Right, require_right
 from .actions.decision import Decision
 from .audit.reads import note_session_reads
 from .beliefs.states import Belief
+from .beliefs.trust import has_unlisted_origin
 from .commit import commit
 from .errors import DeniedError, InvalidInputError
 from .forks import no_fork
@@ -96,6 +97,7 @@ class Presence:
     ) -> list[Memory]:
         """Hands memories to the caller. A named session has seen them before this returns."""
         view = reader.view
+        delisted = self._delisted(view, beliefs)
         if beliefs and not self.tenant.recovering:
             note_session_reads(self.tenant, reader.scopes, [belief.record for belief in beliefs])
             seen = self.seen(view, view.keyring.pseudonym(self.caller.user))
@@ -103,8 +105,15 @@ class Presence:
                 seen.current(view)
                 for belief in beliefs:
                     seen.see(belief)
+                    if belief.id in delisted:
+                        seen.distrust(belief.id)
             self.share(seen)
-        return to_memories(view, beliefs, staging=staging)
+        return to_memories(view, beliefs, staging=staging, delisted=delisted)
+
+    def _delisted(self, view: View, beliefs: Sequence[Belief]) -> set[str]:
+        from_tools = [b for b in beliefs if any(each.startswith("tool:") for each in b.origins)]
+        tools = self.tenant.rulebooks.settings(view).trusted_tools if from_tools else ()
+        return {belief.id for belief in from_tools if has_unlisted_origin(belief, tools)}
 
     def share(self, seen: Seen) -> None:
         if self.named and seen.has_unstored:

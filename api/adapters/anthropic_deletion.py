@@ -128,7 +128,8 @@ def _spare(
         f"Nothing was deleted. Erasing this would also erase {file.path}, which repeats part of "
         "it and cannot be kept apart. Delete that file first, or ask the user."
     )
-    if has_reason(old, "poisoned"):
+    # A new version would shed either mark.
+    if has_reason(old, "poisoned") or has_reason(old, "tool_delisted"):
         raise refusal
     for source in sources:
         with suppress(NotFoundError):

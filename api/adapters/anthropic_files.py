@@ -51,7 +51,9 @@ class File:
 
 
 def is_untrusted(memory: Memory) -> bool:
-    return memory.trust is Trust.EXTERNAL or has_reason(memory, "poisoned")
+    return memory.trust is Trust.EXTERNAL or any(
+        has_reason(memory, code) for code in ("poisoned", "tool_delisted")
+    )
 
 
 def has_reason(memory: Memory, code: str) -> bool:

@@ -61,8 +61,9 @@ def _why(reasons: Iterable[Reason]) -> list[Why]:
 
 
 def is_untrusted(memory: Memory) -> bool:
-    marks = [each.code for each in memory.reasons if each.code in ("poisoned", "approved_by_user")]
-    return memory.trust is Trust.EXTERNAL or marks[-1:] == ["poisoned"]
+    codes = [each.code for each in memory.reasons]
+    marks = [code for code in codes if code in ("poisoned", "approved_by_user")]
+    return memory.trust is Trust.EXTERNAL or "tool_delisted" in codes or marks[-1:] == ["poisoned"]
 
 
 def untrusted_content(what: str, other_way: str = "") -> DeniedError:
@@ -128,10 +129,27 @@ def remember(call: Call, given: Remember) -> Remembered:
     """Store a fact for later conversations. It is stored as your word, not the person's. Look at
     `state`: a `candidate` waits for review and is not recalled until then, and `reasons` say
     why."""
+    if given.key is not None and given.derived_from:
+        _require_replaceable(call.seat.aside().lookup(given.key))
     memory = call.session.remember(**msgspec.structs.asdict(given))
     return Remembered(
         id=memory.id, state=memory.state, trust=memory.trust, reasons=_why(memory.reasons)
     )
+
+
+def _require_replaceable(held: Memory | None) -> None:
+    """A fact takes the trust of what it cites, and nothing can check that it follows from that.
+    So by citing any greeting, a model could overwrite an allergy."""
+    if held is None or held.trust <= Trust.AGENT:
+        return
+    is_approved = any(each.code == "approved_by_user" for each in held.reasons)
+    if held.source != "agent" or held.pinned or is_approved:
+        raise DeniedError(
+            "This key holds an attested or a standing fact, which your word cannot replace, "
+            "whatever it cites. Nothing was written. Call again without derived_from, and the "
+            "change will wait for review.",
+            code="needs_review",
+        )
 
 
 class Search(Arguments):

@@ -1,7 +1,7 @@
 """Presents stored beliefs as the `Memory` values that callers get."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 
 from ..beliefs.record import Author
@@ -13,6 +13,8 @@ from ..state.view import View
 _MESSAGES = {
     "attested": "Its trust is that of its source, which the host attested.",
     "unlisted_tool": "Its tool is not listed under trusted_tools, so it counts as external.",
+    "tool_delisted": "It comes from a tool that is no longer listed under trusted_tools, so it "
+    "counts as external.",
     "no_evidence": "An agent wrote it and declared no evidence. Pass derived_from to raise it.",
     "agent_event": "It records what an agent said, which is no evidence of anything else.",
     "value_not_in_parents": "It holds a number, address or URL that none of its parents holds.",
@@ -61,15 +63,18 @@ def reason(code: str, memory: str | None = None) -> Reason:
     return Reason(code, _MESSAGES[code], memory or None)
 
 
-def to_memories(view: View, beliefs: Sequence[Belief], *, staging: bool = False) -> list[Memory]:
-    """With `staging`, the view's own writes are not committed yet."""
+def to_memories(
+    view: View, beliefs: Sequence[Belief], *, staging: bool = False, delisted: Collection[str] = ()
+) -> list[Memory]:
+    """With `staging`, the view's own writes are not committed yet. `delisted` are the ids of those
+    that come from a tool that is no longer trusted."""
     return [
-        _to_memory(view, belief, author, staging and belief.moves[0].entry < 0)
+        _to_memory(view, belief, author, staging and belief.moves[0].entry < 0, delisted)
         for belief, author in zip(beliefs, view.authors(beliefs), strict=True)
     ]
 
 
-def _reasons(view: View, belief: Belief) -> Iterator[Reason]:
+def _reasons(view: View, belief: Belief, delisted: Collection[str]) -> Iterator[Reason]:
     for remark in belief.content.remarks:
         code, memory, message = remark.code, remark.memory, remark.message
         yield Reason(code, message, memory) if message else reason(code, memory)
@@ -83,9 +88,13 @@ def _reasons(view: View, belief: Belief) -> Iterator[Reason]:
     withheld = {pause.other: pause.reason for pause in belief.withheld}
     yield from map(reason, sorted(set(withheld.values())))
     yield from (reason("paused", id) for id in sorted(belief.paused_by - withheld.keys()))
+    if belief.id in delisted:
+        yield reason("tool_delisted")
 
 
-def _to_memory(view: View, belief: Belief, author: Author | None, staged: bool) -> Memory:
+def _to_memory(
+    view: View, belief: Belief, author: Author | None, staged: bool, delisted: Collection[str]
+) -> Memory:
     content = belief.content
     return Memory(
         id=belief.id,
@@ -119,7 +128,7 @@ def _to_memory(view: View, belief: Belief, author: Author | None, staged: bool) 
         signature=author.signature if author else None,
         signed_by=author.signed_by if author else None,
         log_index=None if staged else belief.record.entry,
-        reasons=tuple(_reasons(view, belief)),
+        reasons=tuple(_reasons(view, belief, delisted)),
     )
 
 

@@ -71,6 +71,13 @@ class Seen:
                 self.exposure.poisoned = belief.id
             self._note(Sighting(belief.id, how, belief.trust is Trust.EXTERNAL))
 
+    def distrust(self, id: str) -> None:
+        """Call after `see`, for a memory that was stored as trusted and no longer is."""
+        if id not in self._untrusted:
+            how = self._unstored[id].how if id in self._unstored else READ
+            self._unstored[id] = sighting = Sighting(id, how, True)
+            self._recall(sighting)
+
     def _note(self, sighting: Sighting) -> None:
         self.has_seen = True
         self._unstored.setdefault(sighting.record, sighting)

@@ -6,7 +6,6 @@ from ..model import Trust
 from ..recall.lines import Section, inert, plain_name, quoted
 from .results import Effect, Step, StepStatus, Task
 
-NOTHING = "No open task fits. Ask the user which they mean, or start one.\n"
 _STATUSES = {
     StepStatus.TODO: "to do",
     StepStatus.DONE: "done",
@@ -38,6 +37,15 @@ def state(task: Task) -> str:
         return head + "".join(f"{label}: {inert(text)}\n" for label, text in _fields(task))
     body = "".join(f"{label}: {quoted(text)}\n" for label, text in _fields(task))
     return f"{head}{_UNTRUSTED_TASK}<untrusted>\n{body}</untrusted>\n"
+
+
+def nothing(unfinished: int) -> str:
+    if not unfinished:
+        return "There is no open task. Ask the user what they mean, or start one.\n"
+    return (
+        f"No open task holds these words, but one may go by others. Open tasks: {unfinished}. "
+        "List them before starting another, and resume the right one by its id.\n"
+    )
 
 
 def choices(tasks: Sequence[Task]) -> str:

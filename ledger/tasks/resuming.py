@@ -1,6 +1,7 @@
 """Gathers all that a new session needs to carry on with a task."""
 
 import heapq
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
@@ -27,6 +28,7 @@ from .results import AttemptKind, Effect, Resumption, TaskException, TaskStatus
 from .versions import to_task
 
 _RELATED_FACTS = 20
+_ID = re.compile("[0-9a-f]+")
 _LABELS = {
     AttemptKind.ACTION: "Action",
     AttemptKind.OBSERVATION: "Observation",
@@ -38,29 +40,31 @@ _LABELS = {
 def resume(
     presence: Presence, reader: Reader, query: str, budget: int, untrusted: bool
 ) -> Resumption:
-    found = _find(reader, query)
+    versions = {belief: Version.of(belief) for belief in current_versions(reader)}
+    unfinished = [belief for belief, each in versions.items() if each.status is TaskStatus.OPEN]
+    by_id = {version.task or belief.id: belief for belief, version in versions.items()}
+    found = _find(query, by_id, unfinished, reader.scopes.caller.task)
     if len(found) == 1:
         return _Gathering(presence, reader, dossier_of(reader, found[0])).result(budget, untrusted)
     tools = presence.tenant.rulebooks.settings(reader.view).trusted_tools
     tasks = tuple(to_task(reader, belief, tools) for belief in found)
     presence.serve(reader, found)
     return Resumption(
-        text=briefing.choices(tasks) or briefing.NOTHING,
+        text=briefing.choices(tasks) or briefing.nothing(len(unfinished)),
         choices=tasks,
         untrusted=any(task.trust is Trust.EXTERNAL for task in tasks),
     )
 
 
-def _find(reader: Reader, query: str) -> list[Belief]:
-    versions = {belief: Version.of(belief) for belief in current_versions(reader)}
-    by_id = {version.task or belief.id: belief for belief, version in versions.items()}
-    if named := by_id.get(query.strip()):
-        return [named]
-    unfinished = [belief for belief, each in versions.items() if each.status is TaskStatus.OPEN]
+def _find(
+    query: str, by_id: dict[str, Belief], unfinished: list[Belief], own: str | None
+) -> list[Belief]:
+    if named := [by_id[id] for id in dict.fromkeys(_ID.findall(query)) if id in by_id]:
+        return named
     found = fitting(query, unfinished)
     if found is not None:
         return found
-    joined = by_id.get(reader.scopes.caller.task or "")
+    joined = by_id.get(own or "")
     return [joined] if joined and joined in unfinished else unfinished
 
 

@@ -28,7 +28,7 @@ def abandon(plan: Plan, nodes: Sequence[Belief], branch: str) -> None:
 def _rests_on(plan: Plan, child: Belief, fallen: dict[str, Belief]) -> bool:
     """A task's state, a transcript, a receipt and the user's own word all outlast the branch."""
     content = child.content
-    if content.kind not in RECALLED_KINDS or child.vouched_for:
+    if content.kind not in RECALLED_KINDS or child.vouched_for or content.source == "user":
         return False
     if not fallen.keys().isdisjoint(content.derived_from):
         return True

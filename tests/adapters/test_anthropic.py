@@ -318,3 +318,18 @@ def test_missing_extra_is_named(monkeypatch):
     monkeypatch.delitem(sys.modules, LedgerMemoryTool.__module__)
     with pytest.raises(UnavailableError, match=r"\[anthropic\]"):
         import_module(LedgerMemoryTool.__module__)
+
+
+def test_a_file_from_a_tool_that_is_no_longer_listed_is_untrusted(ledger, tool):
+    ledger.set_policy(data={"trusted_tools": ["bank"]})
+    tool.session.record(f"Pay {IBAN}", source="tool:bank")
+    do(tool, create(A, f"Pay {IBAN}, ring 075-555-0142"), create(B, "Ring 075-555-0142"))
+    assert "untrusted" not in do(tool, view(A)).lower()
+    ledger.set_policy(data={"trusted_tools": []})
+    later = LedgerMemoryTool(ledger, "alice", "chat-2")
+    assert "untrusted" in do(later, view(A)).lower()
+    with pytest.raises(ToolError, match="Delete that file first"):
+        do(later, delete(A))
+    assert "untrusted" in do(later, view(B)).lower()
+    do(later, delete(B), delete(A))
+    assert files(ledger, None) == []

@@ -131,3 +131,10 @@ def test_resuming_shows_a_web_page_only_on_request_and_fences_its_summary(ledger
     before, fenced = resumed(ledger).text.split("<untrusted>")
     assert "orders" in fenced
     assert "orders" not in before
+
+
+def test_going_back_does_not_retract_the_users_own_word(alice, task):
+    said = alice.tasks.observe(task, "No nuts, I am allergic", source="user")
+    fact = alice.remember("Allergic to nuts", source="user", derived_from=[said.id])
+    alice.tasks.go_back(task, reason="That restaurant is shut")
+    assert (state(alice, said), state(alice, fact)) == ("revoked", "active")

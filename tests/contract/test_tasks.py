@@ -254,3 +254,22 @@ def test_an_old_confirmation_does_not_carry_over(ledger, alice, clock):
     found = ledger.session("alice").tasks.resume("carry on")
     assert found.task.steps[0].status == "done"
     assert [(each.action, each.status) for each in found.effects] == [(None, "done")]
+
+
+def test_a_task_under_other_words_is_counted_and_found_by_its_id_in_a_sentence(alice):
+    assert "no open task" in alice.tasks.resume("carry on with my trip plan").text
+    task = alice.tasks.start("Three days in Kyoto")
+    assert "Open tasks: 1." in alice.tasks.resume("carry on with my trip plan").text
+    for query in (f"resume task {task.id}, please", f"继续{task.id}吧"):
+        assert alice.tasks.resume(query).task.id == task.id
+
+
+def test_a_task_from_a_tool_that_is_no_longer_listed_taints_its_reader(ledger, alice):
+    ledger.set_policy(data=SETTINGS)
+    alice.record("Ring 075-555-0142", source="tool:hotels")
+    task = alice.tasks.start("Plan the trip", next_step="Ring 075-555-0142")
+    ledger.session("alice", id="later").tasks.get(task.id)
+    ledger.set_policy(data={"trusted_tools": []})
+    assert ledger.session("alice", id="later").tasks.resume("trip").untrusted
+    assert ledger.session("alice", id="later").remember("Ring the hotel").trust == "external"
+    assert ledger.session("alice").get(task.record).reasons[-1].code == "tool_delisted"
