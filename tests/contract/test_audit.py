@@ -352,6 +352,16 @@ def test_a_reviewer_settles_candidates_of_any_scope_but_never_for_the_user(ledge
         ledger.audit.reject(first.id)
 
 
+def test_a_shared_candidate_can_be_reviewed_after_its_writer_is_erased(ledger, ask):
+    ledger.session("ann").remember("Monday", key="day", source="user", applies_to="tenant")
+    bob = ledger.session("bob")
+    candidate = bob.remember("Friday", key="day", source="external:web", applies_to="tenant")
+    ledger.erase(subject="bob", reason="Asked for")
+    ours = Principal("ours", roles=["reviewer"], users=["ann"], groups=["team"])
+    approved = ask(ours, "approve", candidate.id)
+    assert (approved.state, approved.content.user) == ("active", None)
+
+
 def test_lineage_goes_both_ways_and_says_where_it_stops(ledger, chat):
     said, fact = rent(chat)
     notes = [chat.remember(f"Note {name}", derived_from=[fact.id]).id for name in "abc"]

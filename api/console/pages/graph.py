@@ -8,9 +8,12 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from memory_ledger import AuditMemory, Trust
-from memory_ledger.audit.results import Lineage
+
+if TYPE_CHECKING:
+    from memory_ledger.audit.results import Lineage
 
 WIDTH = 980
 _GUTTER, _MARGIN, _GAP, _ROW_GAP = 96, 8, 14, 52
@@ -65,7 +68,7 @@ class Graph:
     arrows: tuple[Arrow, ...]
 
 
-def lay_out(lineage: Lineage) -> Graph:
+def lay_out(lineage: "Lineage") -> Graph:
     steps = _steps(lineage)
     parents: dict[str, list[str]] = defaultdict(list)
     for parent, child, _ in lineage.edges:
@@ -89,7 +92,7 @@ def lay_out(lineage: Lineage) -> Graph:
     return Graph(WIDTH, height, tuple(rows), tuple(boxes), _arrows(lineage, box_of))
 
 
-def _steps(lineage: Lineage) -> dict[str, int]:
+def _steps(lineage: "Lineage") -> dict[str, int]:
     """By the longest way, so that every arrow points down."""
     root = lineage.nodes[0].id
     steps: dict[str, int] = {}
@@ -158,7 +161,7 @@ def shorten(text: str, columns: int) -> str:
     return line
 
 
-def _arrows(lineage: Lineage, box_of: Mapping[str, Box]) -> tuple[Arrow, ...]:
+def _arrows(lineage: "Lineage", box_of: Mapping[str, Box]) -> tuple[Arrow, ...]:
     """One for each pair of boxes and kind of tie, however many edges it stands for."""
     counts = Counter(
         (box_of[parent].memories[0].id, box_of[child].memories[0].id, tie)
@@ -182,6 +185,7 @@ def _curve(start: Box, end: Box, tie: str) -> str:
     if y2 - y1 < _ROW_GAP + _CARD_HEIGHT:
         return f"M{x1} {y1}C{x1} {y1 + bend} {x2} {y2 - bend} {x2} {y2}"
     # It skips a row, so it bows out: behind a box it would seem to start there.
-    side = x1 + _MAX_CARD_WIDTH * (1 if x1 + x2 > WIDTH else -1) * 3 // 4
+    middle, bow = (WIDTH + _GUTTER) // 2, _MAX_CARD_WIDTH * 7 // 8
+    side = max(x1, x2, middle) + bow if x1 + x2 > 2 * middle else min(x1, x2, middle) - bow
     side = max(_GUTTER, min(WIDTH, side))
     return f"M{x1} {y1}C{side} {y1 + bend} {side} {y2 - bend} {x2} {y2}"
