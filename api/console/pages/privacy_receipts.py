@@ -1,0 +1,76 @@
+"""Receipts of erasure: listed, shown, downloaded, and checked when someone brings one back."""
+
+from functools import partial
+
+from fastapi import Response
+
+from memory_ledger import IntegrityError, InvalidInputError, Receipt, verify_receipt
+
+from ..visit import Pages, Visit
+
+pages = Pages()
+_RECEIPTS = "/console/privacy/receipts"
+_CHECK = "/console/privacy/check"
+_PAGE_SIZE = 25
+
+
+@pages.get(_RECEIPTS)
+def receipts(visit: Visit) -> Response:
+    reference = visit.params.get("reference")
+    before = visit.integer("before") if "before" in visit.params else None
+    found = visit.ledger.receipts(
+        reference=reference, before=before, limit=_PAGE_SIZE + 1, principal=visit.principal
+    )
+    shown, link = found[:_PAGE_SIZE], partial(visit.link, _RECEIPTS, reference=reference)
+    return visit.render(
+        "privacy/receipts.html",
+        receipts=shown,
+        reference=reference,
+        first=before is not None and link(),
+        following=len(found) > _PAGE_SIZE and link(before=shown[-1].erasure_entry),
+    )
+
+
+def _fetch(visit: Visit) -> Receipt:
+    return visit.ledger.receipt(visit.params["id"], principal=visit.principal)
+
+
+@pages.get(_RECEIPTS + "/{id}")
+def receipt(visit: Visit) -> Response:
+    return visit.render("privacy/receipt.html", receipt=_fetch(visit))
+
+
+@pages.get(_RECEIPTS + "/{id}/json")
+def receipt_json(visit: Visit) -> Response:
+    found = _fetch(visit)
+    return visit.download(found.to_json(), f"receipt-{found.id}.json", "application/json")
+
+
+@pages.get(_RECEIPTS + "/{id}/page")
+def receipt_page(visit: Visit) -> Response:
+    found = _fetch(visit)
+    names = {id: name for id in (found.requested_by, *found.read_by) if (name := _name(visit, id))}
+    page = found.to_html(language=visit.params.get("language", visit.language), names=names)
+    return visit.download(page, f"receipt-{found.id}.html", "text/html")
+
+
+def _name(visit: Visit, principal_id: str) -> str | None:
+    """From the log, since the preview that named the readers cannot be had after the erasure."""
+    page = visit.if_allowed(
+        lambda: visit.ledger.audit.events(by=principal_id, limit=1, principal=visit.principal)
+    )
+    return page.items[0].principal if page and page.items else None
+
+
+@pages.get(_CHECK)
+def check_form(visit: Visit) -> Response:
+    return visit.render("privacy/check.html", receipt=None, failure=None)
+
+
+@pages.post(_CHECK)
+def check(visit: Visit) -> Response:
+    try:
+        found = verify_receipt(visit.files.get("receipt", b""), visit.ledger.verifier_key)
+    except (IntegrityError, InvalidInputError) as failure:
+        return visit.render("privacy/check.html", 422, receipt=None, failure=failure)
+    return visit.render("privacy/check.html", receipt=found, failure=None)
