@@ -1,7 +1,7 @@
 """The audit queries, asked of a server."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
@@ -300,4 +300,4 @@ class RemoteAudit:
         """When `verify` last ran, on any worker, and what it found. None if it never has."""
         body = _body()
         reply = self._calls.ask("audit/last-verification", body, principal, slow=True)
-        return reply.read(Verification | None)
+        return reply.read(cast(type[Verification | None], Verification | None))
