@@ -6,20 +6,23 @@ from typing import Any, cast
 import msgspec
 
 from memory_ledger import (
+    AuditDetail,
     AuditEvent,
     AuditMemory,
     AuditPage,
     AuditRead,
+    DecisionCount,
     Impact,
     InvalidInputError,
     Justification,
     Kind,
+    Lineage,
     Principal,
     State,
     Trust,
     Verdict,
+    Verification,
 )
-from memory_ledger.audit.results import AuditDetail, DecisionCount, Lineage, Verification
 
 from .calls import Calls
 from .pinning import PinnedLog

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from memory_ledger import AuditMemory, Trust
 
 if TYPE_CHECKING:
-    from memory_ledger.audit.results import Lineage
+    from memory_ledger import Lineage
 
 WIDTH = 980
 _GUTTER, _MARGIN, _GAP, _ROW_GAP = 96, 8, 14, 52

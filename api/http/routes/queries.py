@@ -3,18 +3,21 @@
 from datetime import datetime
 
 from memory_ledger import (
+    AuditDetail,
     AuditEvent,
     AuditMemory,
     AuditPage,
     AuditRead,
+    DecisionCount,
     Impact,
     Justification,
     Kind,
+    Lineage,
     State,
     Trust,
     Verdict,
+    Verification,
 )
-from memory_ledger.audit.results import AuditDetail, DecisionCount, Lineage, Verification
 
 from ..bodies import Model
 from ..operation import Call, Routes, arguments
