@@ -5,18 +5,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Protocol
+
+from memory_ledger import DecisionCount
 
 VERDICTS = ("allow", "confirm", "deny")
 _TOP, _BASE = 10, 190
 _GRID_STEPS = 4
 _BAR_SHARE = 0.62
 _MAX_LABELS = 5
-
-
-class Day(Protocol):
-    @property
-    def day(self) -> date: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +35,7 @@ class Chart:
     totals: dict[str, int]
 
 
-def lay_out(days: Sequence[Day]) -> Chart:
+def lay_out(days: Sequence[DecisionCount]) -> Chart:
     rows = [{verdict: getattr(day, verdict) for verdict in VERDICTS} for day in days]
     step = _round_step(max((sum(row.values()) for row in rows), default=0))
     scale = (_BASE - _TOP) / (step * _GRID_STEPS)
