@@ -12,7 +12,7 @@ export PATH := $(CURDIR)/$(BIN):$(CURDIR)/$(OPA_PREFIX)/bin:$(CURDIR)/$(VAULT_PR
 
 .PHONY: help venv demo test test-full model-check model-walk lint opa policy policy-check install-check pins clean
 .PHONY: services services-stop opa-path vault restart-load pgvector-recall erasure-scaling recall
-.PHONY: llama-check console
+.PHONY: llama-check console console-latency
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
@@ -49,6 +49,9 @@ pgvector-recall: venv ## Recall of the pgvector index on 100,000 memories; ARGS 
 
 erasure-scaling: venv ## Erase 10,000 memories from ledgers of 100,000 and 1,000,000
 	$(BIN)/python -m benchmarks.erasure $(ARGS)
+
+console-latency: venv ## Time every page of the console on 100,000 memories
+	$(BIN)/python -m benchmarks.console $(ARGS)
 
 llama-check: venv ## Run the model clients against real llama.cpp servers (needs micromamba)
 	@bash scripts/llama-check.sh $(ARGS)
