@@ -53,7 +53,7 @@ def _first_event(visit: Visit, by: str | None = None, id: str | None = None) -> 
 
 def _name_of(visit: Visit, principal_id: str) -> str | None:
     event = _first_event(visit, by=principal_id)
-    return event and event.principal
+    return event.principal if event else None
 
 
 @pages.get("/console/log")
