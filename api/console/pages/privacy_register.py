@@ -100,4 +100,4 @@ def close_request(visit: Visit) -> Response:
 @pages.get(_HOLDS)
 def holds(visit: Visit) -> Response:
     found = visit.ledger.holds(principal=visit.principal)
-    return visit.render("privacy/holds.html", **_one_page(visit, found, _HOLDS))
+    return visit.render("privacy/holds.html", 200, **_one_page(visit, found, _HOLDS))
