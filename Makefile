@@ -1,4 +1,5 @@
 export PYTHON ?= python3
+unexport PYTHONDONTWRITEBYTECODE
 OPA_VERSION := 1.17.0
 VAULT_VERSION := 2.0.1
 
@@ -24,7 +25,7 @@ console: venv ## Open the web console on a demo ledger
 	@$(BIN)/memory-ledger demo --serve
 
 test: venv ## Run the tests; ARGS goes to pytest
-	@bash scripts/services.sh with $(BIN)/pytest -n 2 $(ARGS)
+	@bash scripts/services.sh with $(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 test-full: ## The same, with the slow cases too
 	MEMORY_LEDGER_TEST_FULL=1 $(MAKE) test

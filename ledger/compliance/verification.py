@@ -27,6 +27,7 @@ from .destruction import ERASE
 _ENTRIES_PER_BATCH = 64
 _RECORDS_PER_BATCH = 512
 _MAX_PROBLEMS = 100
+_GIVEN = "the checkpoint that was given"
 
 
 def verify(
@@ -40,22 +41,22 @@ def verify(
     # All three are read before the snapshot is taken, so an honest log extends them.
     notes = {
         "the checkpoint in the key store": tenant.keyring.checkpoint() if anchored else None,
-        "the checkpoint that was given": checkpoint,
+        _GIVEN: checkpoint,
     }
     seen = tenant.journal.known
     with tenant.data.snapshot() as connection:
         audit = _Audit(DataRows(connection, tenant.id), tenant.keyring)
         audit.expect("what this process has already read", seen.size, seen.root())
-        for name, note in notes.items():
-            if note:
-                audit.expect_note(name, note)
+        is_valid = {name: audit.expect_note(name, note) for name, note in notes.items() if note}
         try:
             audit.run(progress)
         except IntegrityError as error:
             audit.fault(error.code, str(error))
     problems = sorted(audit.problems, key=lambda p: (p.entry is None, p.entry or 0))
     report = Report(tuple(problems[:_MAX_PROBLEMS]), audit.frontier.size, audit.counts["records"])
-    note_verification(tenant, report)
+    # A note that this ledger never signed says nothing of the ledger.
+    if is_valid.get(_GIVEN, True):
+        note_verification(tenant, report)
     return report
 
 
@@ -83,13 +84,14 @@ class _Audit:
         if size:
             self._expected.setdefault(size, []).append((name, root))
 
-    def expect_note(self, name: str, note: str) -> None:
+    def expect_note(self, name: str, note: str) -> bool:
         try:
             checkpoint = open_checkpoint(note, self._keyring.signer.verifier)
         except IntegrityError as error:
             self.fault(error.code, f"{name.capitalize()} is not valid. {error}")
-        else:
-            self.expect(name, checkpoint.size, checkpoint.root)
+            return False
+        self.expect(name, checkpoint.size, checkpoint.root)
+        return True
 
     def run(self, progress: Callable[[int, int], None] | None) -> None:
         last = self._rows.last_entry()

@@ -398,3 +398,9 @@ def test_the_last_verification_is_known_and_adds_nothing_to_the_log(ledger, chat
     report = ledger.verify()
     last = ledger.audit.last_verification()
     assert (last.time, last.report, report.entries, ledger.size) == (time, report, size, size)
+
+
+def test_foreign_note_does_not_become_the_last_verification(ledger):
+    assert ledger.verify().ok
+    assert not ledger.verify(checkpoint="not a checkpoint").ok
+    assert ledger.audit.last_verification().ok
