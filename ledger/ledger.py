@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 
 from . import inputs
 from .access import registry
-from .access.rights import Right, has_right, principal_with
+from .access.rights import Right, principal_with
 from .actions import compensation
 from .actions.decision import Compensation, Replay
 from .actions.replay import replay
@@ -247,8 +247,7 @@ class Ledger(PrivacyVerbs):
         """Puts a decision's recorded facts to the policy that made it, or to the `current` one."""
         caller = principal_with(Right.REPLAY, principal)
         id, current = inputs.identifier(decision_id, "decision_id"), inputs.flag(current, "current")
-        found = replay(self._tenant, caller, id, current=current)
-        return found if has_right(caller, Right.READ) else found.without_content()
+        return replay(self._tenant, caller, id, current=current)
 
     def compensations(self, *, principal: Principal | None = None) -> list[Compensation]:
         """The actions that were begun on support since revoked, and are not yet made good."""

@@ -1,6 +1,6 @@
 """The gate's answer, and what became of it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -65,10 +65,6 @@ class Replay:
     @property
     def agrees(self) -> bool:
         return self.verdict is self.decision.verdict
-
-    def without_content(self) -> "Replay":
-        """For an auditor who may not read the arguments or know the user."""
-        return replace(self, decision=replace(self.decision, arguments={}, user=""))
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,10 @@
 """Puts a decision's recorded facts to a policy again."""
 
+from dataclasses import replace
+
+from ..access.rights import Right, has_right
 from ..audit.reads import note_reads
+from ..audit.sight import bare
 from ..model import Verdict
 from ..principal import Principal
 from ..tenant import Tenant
@@ -21,7 +25,14 @@ def replay(tenant: Tenant, principal: Principal, id: str, *, current: bool) -> R
         ruling = rulebook.act(grounds.roles, grounds.facts)
         # A server's Rego may have been compiled for this, which makes it no other policy.
         digest = rulebook.digest if current else grounds.policy_digest
-        if is_covered(ruling, grounds.accepted):
-            return Replay(filed.decision(view.now), Verdict.ALLOW, (), digest)
-        reasons = to_reasons(ruling.reasons)
-        return Replay(filed.decision(view.now), Verdict(ruling.verdict), reasons, digest)
+        found = Replay(filed.decision(view.now), Verdict.ALLOW, (), digest)
+        if not is_covered(ruling, grounds.accepted):
+            found = replace(
+                found, verdict=Verdict(ruling.verdict), reasons=to_reasons(ruling.reasons)
+            )
+    if has_right(principal, Right.READ):
+        return found
+    decision = replace(
+        found.decision, arguments={}, user="", reasons=bare(filed, found.decision.reasons)
+    )
+    return replace(found, decision=decision, reasons=bare(filed, found.reasons))

@@ -403,4 +403,11 @@ def test_the_last_verification_is_known_and_adds_nothing_to_the_log(ledger, chat
 def test_foreign_note_does_not_become_the_last_verification(ledger):
     assert ledger.verify().ok
     assert not ledger.verify(checkpoint="not a checkpoint").ok
-    assert ledger.audit.last_verification().ok
+    assert ledger.audit.last_verification().report.ok
+
+
+def test_replay_does_not_tell_an_auditor_the_names_that_a_model_chose(ledger):
+    ledger.set_policy(data={"actions": {"ping": {}}})
+    id = ledger.session("alice").authorize("ping", {"sundries": 1}).id
+    assert "sundries" in repr(ledger.replay(id).reasons)
+    assert "sundries" not in repr(ledger.replay(id, principal=Principal("a", roles=["auditor"])))
