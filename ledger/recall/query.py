@@ -32,6 +32,11 @@ class Query:
     diversity: float = 0.0
     rerank: bool = True
 
+    @property
+    def is_filtered(self) -> bool:
+        given = (self.where, self.kind, self.since, self.until, self.min_trust)
+        return self.same_agent or self.same_session or any(each is not None for each in given)
+
 
 def parse_phrasings(query: object) -> tuple[str, ...]:
     if isinstance(query, str | bytes) or not isinstance(query, Sequence):

@@ -10,7 +10,7 @@ from .dates import Span, times_in
 from .keywords import Matches
 from .ranking import Candidate, Scored, in_order
 from .sieve import Sieve
-from .terms import identifiers_in, is_lookup, query_terms
+from .terms import holds_phrase, identifiers_in, is_lookup, query_terms
 from .turns import is_question, is_self_report, sitting_of, speaker_of, turns_among, vicinity
 
 _VECTOR = 0.8
@@ -23,7 +23,7 @@ _SITTING = 0.4
 _STANDALONE = 0.7
 """What a fact gets in place of neighbours and a sitting, as a share of its own keyword score."""
 _DATE, _SPEAKER, _IDENTIFIER = 0.8, 0.5, 2.0
-_ALL_WORDS = 1.0
+_ALL_WORDS = _PHRASE = 1.0
 _SELF_REPORT = 0.15
 _LEAST_SPREAD = 0.1
 _NEAREST_PLACE = 3
@@ -45,7 +45,8 @@ class Scoring:
         spans, rest = times_in(self._phrasing, self._sieve.reader.view.now)
         self._add_vectors(by_vector)
         for _, record in by_keyword:
-            self._admit(record)
+            if record not in self._found and (belief := self._sieve.served(record)):
+                self._found[record] = Candidate(belief)
         if spans:
             self._admit_dated(spans, rest, scan)
         if by_keyword:
@@ -56,6 +57,9 @@ class Scoring:
             self._add_keywords(gains, scale)
             self._add_neighbours(scale, by_meaning=best < 1)
             self._add_sittings(gains, scale)
+        self._found = {
+            record: each for record, each in self._found.items() if self._sieve.passes(record)
+        }
         self._add_circumstances(spans)
         if by_keyword and by_vector:
             self._lift(self._found[by_vector[0].record])
@@ -106,6 +110,8 @@ class Scoring:
                 candidate.add("standalone", _STANDALONE * score)
             if len(held) == len(self._matches.terms) > 1:
                 candidate.add("all_words", _ALL_WORDS)
+                if holds_phrase(candidate.belief.content.text, self._phrasing):
+                    candidate.add("phrase", _PHRASE)
             if wanted:
                 candidate.add("identifier", _IDENTIFIER * len(wanted & held.keys()) / len(wanted))
 

@@ -1,6 +1,7 @@
 """The steps of a search, in order."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from ..models.loading import Reranker
 from ..settings import DAY_MICROSECONDS
@@ -66,6 +67,10 @@ def _rank(
         matches = keywords.Matches(reader.shelves(terms), terms)
     depth = max(query.limit, _KEYWORD_DEPTH)
     by_keyword = sieve.take(pages(matches.ranked(), depth), depth)
+    if query.is_filtered:
+        # A question leads to its answer even if the filter would not return the question.
+        lenders = filter(sieve.may_lend, islice(matches.ranked(), depth))
+        by_keyword = best_first({*by_keyword, *lenders})
     near = [] if embedded is None else _nearest(sieve, embedded, max(query.limit, _VECTOR_DEPTH))
     if query.min_relevance is None and tenant.vectors.min_similarity is not None:
         near = [each for each in near if each.score >= tenant.vectors.min_similarity]

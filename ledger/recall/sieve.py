@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from ..beliefs.record import Content, Record
 from ..beliefs.states import Belief
 from ..beliefs.trust import has_unlisted_origin
-from ..model import Trust
+from ..model import Kind, Trust
 from .query import Query
 from .ranking import Scored, best_first
 from .reader import Reader
@@ -50,6 +50,14 @@ class Sieve:
             ):
                 return None
         return belief
+
+    def may_lend(self, match: Scored) -> bool:
+        belief = self.served(match.record)
+        return (
+            belief is not None
+            and belief.content.kind == Kind.EVENT
+            and not self.is_untrusted(belief)
+        )
 
     def is_untrusted(self, belief: Belief) -> bool:
         return self._trust(belief) is Trust.EXTERNAL

@@ -53,6 +53,7 @@ _PLAIN = str.maketrans(
 )
 _MAX_WORD_LENGTH = 64  # Anything longer is no natural word, and is kept as it is.
 _LONGEST_CJK_WORD = 4
+_PHRASE_CHARACTERS = 4000
 # Not a small number, a year, an ordinal or a time of day.
 _IDENTIFIER = re.compile(
     r"(?!(?:\d{1,3}|(?:19|20)\d\d|[\d:]+(?:st|nd|rd|th|s|am|pm))$)(?=.{3}).*\d"
@@ -84,6 +85,14 @@ def identifiers_in(query: str) -> set[str]:
     """The terms that are codes, versions or long numbers, each whole."""
     words = (_CLITIC.sub("", word) for word in _ASCII_TOKEN.findall(fold(query)))
     return {word for word in words if _IDENTIFIER.match(word)}
+
+
+def holds_phrase(text: str, query: str) -> bool:
+    """Whether the query's words stand together in it, in order, whatever their endings."""
+    (words, runs), (wanted, wanted_runs) = _split(text[:_PHRASE_CHARACTERS]), _split(query)
+    return (not wanted or f" {' '.join(_stem(wanted))} " in f" {' '.join(_stem(words))} ") and (
+        " ".join(wanted_runs) in " ".join(runs)
+    )
 
 
 def is_lookup(query: str) -> bool:

@@ -24,6 +24,12 @@ def test_answer_is_found_through_the_question_before_it(ledger, alice):
     assert found(alice, "holiday") == ["Where did you spend your holiday?"]
 
 
+def test_filtered_out_question_still_leads_to_its_answer(alice):
+    alice.record("Where did you spend your holiday?", source="agent")
+    say(alice, "Crete")
+    assert found(alice, "where was the holiday", min_trust="user") == ["Crete"]
+
+
 def test_neighbours_bring_in_nothing_untrusted_hidden_or_from_another_day(ledger, alice, clock):
     say(alice, "Good night")
     clock.advance(days=1)
@@ -92,6 +98,12 @@ def test_event_that_repeated_a_fact_is_outdated_with_it_but_does_not_erase_it(le
     assert [(hit.memory.text, hit.outdated) for hit in hits][:1] == [("Lyon", None)]
     assert [hit.outdated.code for hit in hits[1:]] == ["fact_replaced"] * 2
     assert alice.get(fact, any_state=True).state == "superseded"
+
+
+def test_phrase_beats_the_same_words_apart(alice):
+    for text in ("Went to a support group at the old hall", "Groups support"):
+        alice.remember(text)
+    assert found(alice, "support groups")[0].startswith("Went")
 
 
 def test_fact_is_found_by_its_key(alice):
