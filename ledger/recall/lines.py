@@ -6,7 +6,7 @@ from enum import Enum
 
 from ..beliefs.states import Belief
 from ..inputs import to_datetime
-from ..model import Kind, Reason, State
+from ..model import Kind, Reason, State, Trust
 
 _BREAK = re.compile(r"\r\n|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 _UNSEEN = (
@@ -18,7 +18,7 @@ _TAGS = r"[|｜]|\s*/?\s*(?:untrusted|system|memor(?:y|ies)|(?:start|end)_of_tur
 _HIDDEN_OR_TAG = re.compile(rf"[{_UNSEEN}]|[<＜](?={_TAGS})|\[(?=/?INST\])", re.IGNORECASE)
 _NOT_INERT = re.compile(rf"[{_UNSEEN}<>`\u2028\u2029＜＞﹤﹥]")
 _PLAIN_NAME = re.compile(r"[\w.:@/ -]{1,64}")
-_MAX_NAME_CHARACTERS = 64
+_MAX_NAME_CHARACTERS, _MAX_ORIGINS = 64, 3
 
 
 class Section(Enum):
@@ -64,11 +64,19 @@ def _label(outdated: Reason) -> str:
     return f"outdated: replaced by {outdated.memory}" if outdated.memory else "outdated: replaced"
 
 
+def _source(belief: Belief) -> str:
+    """Under "agent", the user's own "I am allergic" would read as the assistant's."""
+    if belief.content.source != "agent" or belief.trust < Trust.TOOL or not belief.origins:
+        return plain_name(belief.content.source)
+    origins = {"user" if origin.startswith("user:") else origin for origin in belief.origins}
+    return "from " + " and ".join(map(plain_name, sorted(origins)[:_MAX_ORIGINS]))
+
+
 def memory_line(belief: Belief, speaker: str | None, outdated: Reason | None) -> str:
     """The source comes before the text, so that the text cannot claim another."""
     content = belief.content
     about = [
-        plain_name(content.source) + (f" {plain_name(speaker)}" if speaker else ""),
+        _source(belief) + (f" {plain_name(speaker)}" if speaker else ""),
         _day(content.observed_at),
         belief.id,
     ]

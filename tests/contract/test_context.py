@@ -149,7 +149,7 @@ def test_agents_own_pins_do_not_push_out_an_allergy(alice):
 def test_anothers_word_keeps_its_speaker(alice):
     said = alice.record("I live in Porto", source="user", speaker="bob")
     alice.remember("Lives in Porto", derived_from=[said.id], speaker="bob")
-    assert re.findall(r"- \[([^,]+)", alice.context("home").text) == ["user bob", "agent bob"]
+    assert re.findall(r"- \[([^,]+)", alice.context("home").text) == ["user bob", "from user bob"]
 
 
 def test_what_is_no_longer_known_counts_towards_everything_and_labels_its_evidence(alice):
