@@ -24,8 +24,7 @@ from .recall.reader import Reader
 from .recall.search import search, sieve_for
 from .recall.where import parse_where
 from .results import Explanation, Page
-from .vectors.filling import embed_queries
-from .writes.consent import may_embed
+from .vectors.filling import embed_queries, with_vectors
 from .writes.draft import Draft, parse_draft, parse_rule
 
 _PAGE, _MAX_PAGE = 256, 1000
@@ -45,12 +44,8 @@ class MemoryVerbs(ABC):
 
     def _submit(self, draft: Draft) -> Memory:
         require_right(self._presence.caller.principal, Right.WRITE)
-        tenant, vector = self._presence.tenant, None
-        if tenant.vectors.has_embedder:
-            with tenant.reading() as view:
-                is_free = may_embed(view, self._presence.caller.user, draft)
-            vector = tenant.vectors.embed([draft.text])[0] if is_free else None
-        return self._write(draft if vector is None else replace(draft, vector=vector))
+        [embedded] = with_vectors(self._presence, [draft])
+        return self._write(embedded)
 
     def record(
         self,

@@ -7,7 +7,7 @@ from .. import inputs
 from ..access.rights import Right, require_right
 from ..model import Memory
 from ..presence import Presence
-from ..writes.consent import may_embed
+from ..vectors.filling import with_vectors
 from ..writes.draft import Draft, check_draft
 from ..writes.settling import write
 from ..writes.writer import Writer
@@ -46,7 +46,7 @@ def _record(presence: Presence, drafts: Sequence[Draft]) -> list[Memory]:
     now = presence.tenant.now()
     for draft in drafts:
         check_draft(draft, presence.caller, now)
-    embedded = _with_vectors(presence, drafts)
+    embedded = with_vectors(presence, drafts)
 
     def decide(writer: Writer) -> Callable[[], list[Memory]]:
         records = []
@@ -61,13 +61,3 @@ def _record(presence: Presence, drafts: Sequence[Draft]) -> list[Memory]:
         return lambda: writer.serve(records)
 
     return presence.commit("write", Right.WRITE, decide, Writer.serve_again)
-
-
-def _with_vectors(presence: Presence, drafts: Sequence[Draft]) -> Sequence[Draft]:
-    tenant = presence.tenant
-    if not tenant.vectors.has_embedder:
-        return drafts
-    with tenant.reading() as view:
-        free = [n for n, draft in enumerate(drafts) if may_embed(view, presence.caller.user, draft)]
-    vectors = dict(zip(free, tenant.vectors.embed([drafts[n].text for n in free]), strict=True))
-    return [replace(draft, vector=vectors.get(n)) for n, draft in enumerate(drafts)]

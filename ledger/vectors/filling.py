@@ -1,6 +1,7 @@
 """Gives vectors to the memories that were written without one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 
 from ..beliefs.record import Record
@@ -9,6 +10,8 @@ from ..model import State
 from ..presence import Presence
 from ..state.notices import WITHDRAWAL, in_force
 from ..tenant import Tenant
+from ..writes.consent import may_embed
+from ..writes.draft import Draft
 from .coverage import Coverage
 from .index import split
 from .rows import VectorRows
@@ -84,3 +87,13 @@ def fill(tenant: Tenant, records: Sequence[Record]) -> int:
         rows.remove([record.id for record, _, _ in embedded])
         tenant.vectors.keep(view, embedded)
     return len(embedded)
+
+
+def with_vectors(presence: Presence, drafts: Sequence[Draft]) -> Sequence[Draft]:
+    tenant = presence.tenant
+    if not tenant.vectors.has_embedder:
+        return drafts
+    with tenant.reading() as view:
+        free = [n for n, draft in enumerate(drafts) if may_embed(view, presence.caller.user, draft)]
+    vectors = dict(zip(free, tenant.vectors.embed([drafts[n].text for n in free]), strict=True))
+    return [replace(draft, vector=vectors.get(n)) for n, draft in enumerate(drafts)]
