@@ -13,7 +13,7 @@ export PATH := $(CURDIR)/$(BIN):$(CURDIR)/$(OPA_PREFIX)/bin:$(CURDIR)/$(VAULT_PR
 
 .PHONY: help venv demo test test-full model-check model-walk lint opa policy policy-check install-check pins clean
 .PHONY: services services-stop opa-path vault restart-load pgvector-recall erasure-scaling recall
-.PHONY: llama-check console console-latency
+.PHONY: llama-check console console-latency torture
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
@@ -29,6 +29,9 @@ test: venv ## Run the tests; ARGS goes to pytest
 
 test-full: ## The same, with the slow cases too
 	MEMORY_LEDGER_TEST_FULL=1 $(MAKE) test
+
+torture: venv ## Run the kills, faults, fuzzing and limits at full size; ARGS goes to pytest
+	@MEMORY_LEDGER_TEST_FULL=1 bash scripts/services.sh with $(BIN)/pytest -rP tests/torture $(ARGS)
 
 services: ## Start PostgreSQL with pgvector, and OPA, on loopback (needs micromamba)
 	@bash scripts/services.sh start
