@@ -4,6 +4,7 @@ Every repeat in these patterns is possessive or bounded, so hostile text costs l
 """
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from ..text import CJK, MARKS, fold, visible
@@ -45,7 +46,7 @@ _SCALE = r"""
 _LABEL = rf"[a-z_]++(?!={_REST_OF_MAILBOX})(?=[:=](?![/\\:])(?![\w./-]{{0,64}}+:[\w:]))"
 _WORD = rf"""{_PREFIX}(?:{_AREA_CODE}[ -]?)?+{_RUN}(?:{_JOINER}{_RUN})*+
     (?:{_SCALE}|\+++|@|(?<=[a-z])\.(?:中国|公司|网络))?+"""
-_TOKEN = re.compile(rf"(?P<url>{_URL})|{_LABEL}|{_WORD}|(?P<cjk>[{CJK}])", re.VERBOSE)
+_TOKEN = rf"(?P<url>{_URL})|{_LABEL}|{_WORD}|(?P<cjk>[{CJK}])"
 _ADDRESS = re.compile(r"@|\.[^\W\d]{2}")
 _DIGIT = re.compile(r"\d")
 
@@ -86,13 +87,19 @@ class Token(NamedTuple):
     grouped: bool = False
 
 
+@cache
+def _token_pattern() -> re.Pattern[str]:
+    """Slow to compile, and a process that only reads may never need it."""
+    return re.compile(_TOKEN, re.VERBOSE)
+
+
 def tokens(text: str) -> list[Token]:
     """The folded text's tokens. The last has no text and holds what trails the others."""
     text = _prepare(text)
     found: list[Token] = []
     blocks: list[bool] = []
     position = 0
-    for match in _TOKEN.finditer(text):
+    for match in _token_pattern().finditer(text):
         word, start = match[0], match.start()
         address = not word.isalnum() and bool(match["url"] or _ADDRESS.search(word))
         found.append(Token(text[position:start], word, address))
