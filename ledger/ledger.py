@@ -13,15 +13,20 @@ from .access.rights import Right, principal_with
 from .actions import compensation
 from .actions.decision import Compensation, Replay
 from .actions.replay import replay
-from .audit.queries import Audit
 from .commit import commit
-from .compliance import proofs, restoring, verification
 from .compliance.verbs import PrivacyVerbs
+from .deferred import (
+    audit_queries,
+    evidence_verbs,
+    exporting,
+    importing,
+    proofs,
+    restoring,
+    verification,
+)
 from .errors import InvalidInputError
 from .evidence.saving import parse_path
-from .evidence.verbs import Evidence
 from .evidence.witnesses import Witnesses, parse_witnesses
-from .ingest import exporting, importing
 from .ingest.extractors import Extractor, parse_extractor
 from .ingest.readers.options import DEFAULT_SOURCE, DEFAULT_USER, parse_options
 from .ingest.transfer_results import ExportReport
@@ -124,14 +129,14 @@ class Ledger(PrivacyVerbs):
             return view.size
 
     @property
-    def audit(self) -> Audit:
+    def audit(self) -> "audit_queries.Audit":
         """The auditor's questions."""
-        return Audit(self._tenant)
+        return audit_queries.Audit(self._tenant)
 
     @property
-    def evidence(self) -> Evidence:
+    def evidence(self) -> "evidence_verbs.Evidence":
         """What an outside auditor can check with the public key alone."""
-        return Evidence(self._tenant)
+        return evidence_verbs.Evidence(self._tenant)
 
     def session(
         self,

@@ -17,8 +17,8 @@ from .beliefs.record import Record
 from .beliefs.states import Belief
 from .compliance.forgetting import forget
 from .compliance.receipt import Receipt
+from .deferred import consolidation, extraction, recording, task_verbs
 from .errors import DeniedError
-from .ingest import consolidation, extraction, recording
 from .ingest.results import Consolidation, Ingestion
 from .model import Isolation, Kind, Memory, Sensitivity, State
 from .presence import Presence
@@ -32,7 +32,6 @@ from .tasks import compaction
 from .tasks.committing import commit_record
 from .tasks.requests import exact_messages
 from .tasks.results import Compaction
-from .tasks.verbs import Tasks
 from .transaction import Transaction
 from .verbs import MemoryVerbs
 from .writes import review
@@ -62,8 +61,8 @@ class Session(MemoryVerbs):
         return self._presence.continuation
 
     @property
-    def tasks(self) -> Tasks:
-        return Tasks(self._presence)
+    def tasks(self) -> "task_verbs.Tasks":
+        return task_verbs.Tasks(self._presence)
 
     def transaction(
         self, *, isolation: Isolation | str = Isolation.SNAPSHOT, shared: bool = False

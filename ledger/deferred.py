@@ -1,0 +1,58 @@
+"""The capabilities that most processes never use. Each is imported when it is first called on.
+
+`Ledger` and `Session` name every verb. Importing all that stands behind them would take longer
+than opening a ledger and searching it.
+"""
+
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from .forks import no_fork
+
+
+class _Deferred:
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._module: ModuleType | None = None
+
+    def __getattr__(self, name: str) -> object:
+        if self._module is None:
+            # A child that was forked during the import would wait for the module's lock for ever.
+            with no_fork:
+                self._module = importlib.import_module(self._path, __package__)
+        return getattr(self._module, name)
+
+
+if TYPE_CHECKING:
+    from .audit import queries as audit_queries
+    from .compliance import proofs, restoring, verification
+    from .evidence import verbs as evidence_verbs
+    from .ingest import consolidation, exporting, extraction, importing, recording
+    from .tasks import verbs as task_verbs
+else:
+    audit_queries = _Deferred(".audit.queries")
+    consolidation = _Deferred(".ingest.consolidation")
+    evidence_verbs = _Deferred(".evidence.verbs")
+    exporting = _Deferred(".ingest.exporting")
+    extraction = _Deferred(".ingest.extraction")
+    importing = _Deferred(".ingest.importing")
+    proofs = _Deferred(".compliance.proofs")
+    recording = _Deferred(".ingest.recording")
+    restoring = _Deferred(".compliance.restoring")
+    task_verbs = _Deferred(".tasks.verbs")
+    verification = _Deferred(".compliance.verification")
+
+__all__ = [
+    "audit_queries",
+    "consolidation",
+    "evidence_verbs",
+    "exporting",
+    "extraction",
+    "importing",
+    "proofs",
+    "recording",
+    "restoring",
+    "task_verbs",
+    "verification",
+]

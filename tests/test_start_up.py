@@ -1,0 +1,64 @@
+"""What a new process pays for before its first answer."""
+
+import subprocess
+import sys
+
+import pytest
+
+from memory_ledger import Ledger, deferred
+
+HEAVY = {
+    "alembic",
+    "httpx",
+    "jinja2",
+    "markdown_it",
+    "numpy",
+    "psycopg",
+    "rich",
+    "typer",
+    "wasmtime",
+    "memory_ledger.audit.queries",
+    "memory_ledger.compliance.verification",
+    "memory_ledger.evidence.verbs",
+    "memory_ledger.ingest.importing",
+    "memory_ledger.ingest.standing",
+    "memory_ledger.tasks.verbs",
+}
+PROGRAM = """
+import sys
+from memory_ledger import Ledger
+
+with Ledger.open(sys.argv[1]) as ledger:
+    chat = ledger.session("alice", id="chat")
+    {}
+print(*sys.modules)
+"""
+
+
+@pytest.fixture
+def loaded_by(tmp_path):
+    with Ledger.open(tmp_path) as ledger:
+        ledger.set_policy(data={"trusted_tools": ["crm"]})
+        ledger.session("alice").remember("Rent is 950", key="rent", source="user")
+
+    def run(statement):
+        command = [sys.executable, "-c", PROGRAM.format(statement), tmp_path]
+        return set(subprocess.check_output(command, text=True).split())
+
+    return run
+
+
+def test_process_that_only_reads_loads_nothing_heavy(loaded_by):
+    reads = 'assert chat.search("rent") and chat.lookup("rent") and chat.context("rent").text'
+    assert loaded_by(reads) & HEAVY == set()
+
+
+def test_process_that_writes_adds_only_the_policy_engine(loaded_by):
+    assert loaded_by('chat.remember("Likes tea")') & HEAVY == {"wasmtime"}
+
+
+@pytest.mark.parametrize("name", deferred.__all__)
+def test_deferred_name_stands_for_the_module_that_it_names(name):
+    module = getattr(deferred, name).__name__
+    assert module.startswith("memory_ledger.")
+    assert module.rpartition(".")[2] == name.rpartition("_")[2]
