@@ -109,7 +109,7 @@ def _append(tenant: Tenant, plan: Plan, actor: str, operation: str) -> _Appended
         operation=operation,
         policy=tenant.rulebooks.in_force(plan).digest,
         erasures=tip.erasures + (operation in (ERASE, RECEIPT)),
-        restores=plan.restores,
+        epoch=plan.epoch,
         records=births,
         changes=changes,
         detail=plan.detail,

@@ -362,14 +362,18 @@ class Ledger(PrivacyVerbs):
         cursor = inputs.optional_identifier(cursor, "cursor")
         return exporting.export_page(self._tenant, caller, user, format, cursor)
 
-    def accept_restore(self, *, reason: str, principal: Principal | None = None) -> Restore:
+    def accept_restore(
+        self, *, reason: str, keys_restored: bool = False, principal: Principal | None = None
+    ) -> Restore:
         """Takes an older copy of the data into service. Open it with `recovering=True` first.
 
         What was erased since stays erased. The log gets a new origin, linked to the old one.
+        Give `keys_restored` if you put back an older key store by other means than `restore`.
         """
         caller = principal_with(Right.ADMINISTER, principal)
         why = inputs.text(reason, "reason", inputs.MAX_QUERY_BYTES)
-        return restoring.accept_restore(self._tenant, caller, why)
+        old_keys = inputs.flag(keys_restored, "keys_restored")
+        return restoring.accept_restore(self._tenant, caller, why, keys_restored=old_keys)
 
     def checkpoint(self) -> str:
         """A signed note of the log's size and root. Keep it elsewhere, and give it to `verify`."""

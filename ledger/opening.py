@@ -104,7 +104,7 @@ def _keyring(
             _require_same_ledger(data, key_store, resident, root)
         create_keys(key_store, id, name, root)
     keyring = Keyring(key_store, id, name, root, partial(refuse_if_moved, data))
-    if keyring.checkpoint() and not revision_of(data, "data"):
+    if keyring.stored_checkpoint() and not revision_of(data, "data"):
         raise rolled_back("the checkpoint in the key store")
     upgrade(data, "data")
     return keyring, root

@@ -121,10 +121,14 @@ class AsyncLedger(Twin):
     async def authenticate(self, api_key: str) -> Principal:
         return await run(self._threads, lambda: self._embedded().authenticate(api_key))
 
-    async def accept_restore(self, *, reason: str, principal: Principal | None = None) -> Restore:
+    async def accept_restore(
+        self, *, reason: str, keys_restored: bool = False, principal: Principal | None = None
+    ) -> Restore:
         return await run(
             self._threads,
-            lambda: self._embedded().accept_restore(reason=reason, principal=principal),
+            lambda: self._embedded().accept_restore(
+                reason=reason, keys_restored=keys_restored, principal=principal
+            ),
         )
 
     async def tidy(self) -> int:

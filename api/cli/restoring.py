@@ -14,14 +14,17 @@ commands = typer.Typer()
 def accept_restore(
     context: typer.Context,
     reason: Annotated[str, typer.Option("--reason", metavar="TEXT", help="Why. It is sealed.")],
+    keys_restored: Annotated[
+        bool, typer.Option("--keys-restored", help="You put back an older key store as well.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Take an older copy of the data store into service. What was erased since stays erased.
 
-    Stop every worker first, and use today's key store.
+    Stop every worker first, and use today's key store unless it is lost.
     """
     with open_ledger(context, recovering=True) as ledger:
-        done = ledger.accept_restore(reason=reason)
+        done = ledger.accept_restore(reason=reason, keys_restored=keys_restored)
     if as_json:
         output.print_json(done)
     elif done.previous is None:

@@ -7,6 +7,7 @@ from ..audit.index import forget
 from ..errors import IntegrityError
 from ..inputs import to_datetime
 from ..keys.sealing import Key
+from ..log.entry import Entry
 from ..model import State
 from ..service.shelf import erase_staged
 from ..state.chain import RECEIPTS_CHAIN, SWEEPS_CHAIN
@@ -21,11 +22,16 @@ COMPLETED = "completed"
 FULFILLED, PARTLY_FULFILLED = "fulfilled", "partly_fulfilled"
 
 
+def erased_by(entry: Entry) -> tuple[list[str], list[str]]:
+    """The records and the pseudonyms whose keys an `erase` entry condemns."""
+    ids = [change.record for change in entry.changes if change.action == State.ERASED]
+    return ids, entry.detail["pseudonyms"]
+
+
 def finish_erasure(plan: Plan) -> str:
     """Destroys the keys, checks for residue, and plans the receipt. Returns who asked."""
     entry, _ = read_entry(plan.rows, plan.keyring, plan.size - 1)
-    ids = [change.record for change in entry.changes if change.action == State.ERASED]
-    pseudonyms, vectors = entry.detail["pseudonyms"], VectorRows(plan.rows)
+    (ids, pseudonyms), vectors = erased_by(entry), VectorRows(plan.rows)
     stores = {
         "ciphertexts": len(ids),
         "vectors": vectors.count_among(ids),

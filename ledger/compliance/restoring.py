@@ -6,54 +6,92 @@ from functools import partial
 from ..beliefs.record import Content
 from ..commit import commit
 from ..errors import ConflictError, IntegrityError, InvalidInputError
-from ..log.checkpoint import open_checkpoint
+from ..keys.keyring import RESTORED, Keyring
+from ..log.checkpoint import Checkpoint, open_checkpoint, sign_checkpoint
+from ..log.entry import open_entry
+from ..log.merkle import EMPTY_ROOT
 from ..model import State
 from ..principal import Principal
 from ..results import Restore
 from ..state.chain import RESTORES_CHAIN
-from ..state.journal import require_prefix, restores_in
+from ..state.journal import require_prefix
 from ..state.plan import Plan
+from ..store.data import DataRows
 from ..tenant import Tenant
-from .destruction import ERASE
+from .destruction import ERASE, erased_by
 from .verification import verify
 
+_ENTRIES_PER_FETCH = 64
+_ERASES = f'"operation":"{ERASE}"'.encode()
 
-def accept_restore(tenant: Tenant, principal: Principal, reason: str) -> Restore:
-    """Until the last step the store is still refused as rolled back, so a crash loses nothing."""
+
+def accept_restore(
+    tenant: Tenant, principal: Principal, reason: str, *, keys_restored: bool
+) -> Restore:
+    """Until the last step the store is still refused, so a crash loses nothing."""
     if not tenant.recovering:
         raise InvalidInputError("accept_restore needs a ledger opened with recovering=True")
+    keyring, stored = tenant.keyring, tenant.keyring.stored_checkpoint()
+    note = stored.removeprefix(RESTORED)
+    # Older keys have forgotten what was signed since, so no log can be shown to extend it.
+    if keys_restored := keys_restored or stored != note:
+        _swap(keyring, stored, stored := RESTORED + note)
+        with tenant.data.read() as connection:
+            redo_erasures(DataRows(connection, tenant.id), keyring)
     report = verify(tenant, None, None, anchored=False)
     if not report.ok:
         raise IntegrityError(
             f"The restored copy is not sound, so it was not accepted. {report.problems[0]}",
             code="bad_restore",
         )
-    note = tenant.keyring.checkpoint()
-    if not note or extends(tenant, note):
+    if not keys_restored and (not note or extends(tenant, note)):
         tenant.resume_service()
         return Restore(restored_size=report.entries, entries_lost=0, erased_again=0, previous=None)
 
-    previous = open_checkpoint(note, tenant.keyring.signer.verifier)
-    restores = restores_in(previous.origin) + 1
+    note = note or sign_checkpoint(Checkpoint(keyring.signer.name, 0, EMPTY_ROOT), keyring.signer)
+    lost = max(open_checkpoint(note, keyring.signer.verifier).size - report.entries, 0)
     tenant.recovering = False
     try:
         erased = commit(tenant, principal, ERASE, _replay_tombstones)
-        link = partial(_link, reason, note, report.entries, restores)
-        commit(tenant, principal, "restore", link)
+        commit(tenant, principal, "restore", partial(_link, reason, note, report.entries))
         with tenant.reading() as view:
-            if not tenant.keyring.swap_checkpoint(note, tenant.journal.sign(view.tip)):
-                raise ConflictError(
-                    "Another process is still using these keys. Stop every worker and try again.",
-                    code="still_in_use",
-                )
+            _swap(keyring, stored, tenant.journal.sign(view.tip))
     except BaseException:
         tenant.recovering = True
         raise
     tenant.resume_service()
-    lost = max(previous.size - report.entries, 0)
     return Restore(
         restored_size=report.entries, entries_lost=lost, erased_again=erased, previous=note
     )
+
+
+def redo_erasures(rows: DataRows, keyring: Keyring) -> None:
+    """Destroys, in an older key store, the keys of all that this log says was erased.
+
+    The log need not be sound: a signature is enough to show that an erasure was ordered.
+    """
+    start = 0
+    while batch := [r for r in rows.entries(start, _ENTRIES_PER_FETCH) if type(r.entry) is int]:
+        for row in batch:
+            if isinstance(row.body, bytes) and _ERASES in row.body:
+                try:
+                    entry = open_entry(row.entry, row.body, row.signature, keyring.signer.verifier)
+                except IntegrityError:
+                    continue
+                if entry.operation == ERASE:
+                    ids, pseudonyms = erased_by(entry)
+                    found = keyring.find([*ids, *pseudonyms])
+                    if not all(isinstance(found.get(id), int) for id in (*ids, *pseudonyms)):
+                        keyring.destroy(ids, pseudonyms, entry.index)
+        start = batch[-1].entry + 1
+
+
+def _swap(keyring: Keyring, old: str, new: str) -> None:
+    if not keyring.swap_checkpoint(old, new):
+        raise ConflictError(
+            "Another process is still using these keys. Stop every worker and try again.",
+            code="still_in_use",
+        )
 
 
 def extends(tenant: Tenant, note: str) -> bool:
@@ -83,11 +121,12 @@ def _replay_tombstones(plan: Plan) -> int:
     return count
 
 
-def _link(reason: str, previous: str, size: int, restores: int, plan: Plan) -> None:
+def _link(reason: str, previous: str, size: int, plan: Plan) -> None:
     plan.add(
         plan.keyring.new_key(),
         RESTORES_CHAIN,
         Content(kind="note", text=reason, observed_at=plan.now),
     )
-    plan.restores = restores
+    # Random, since a count would be lost with the key store and then come round again.
+    plan.epoch = os.urandom(8).hex()
     plan.detail = {"previous_checkpoint": previous, "restored_size": size}

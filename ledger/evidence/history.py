@@ -4,16 +4,19 @@ Only `erase`, `receipt` and `restore` mean anything here. Other operations, and 
 actions, are opaque, so that a log by a later release still verifies.
 """
 
+import re
 from collections import Counter
 
 import msgspec
 
 from ..errors import IntegrityError
-from ..log.checkpoint import Checkpoint, open_checkpoint
+from ..log.checkpoint import Checkpoint, open_checkpoint, origin_of
 from ..log.entry import Entry, open_entry
 from ..log.merkle import Frontier, leaf_hash
 from ..log.note import Verifier
 from .heads import RebuiltHeads
+
+_EPOCH = re.compile(r"[0-9a-f]{16}")
 
 
 class History:
@@ -26,6 +29,7 @@ class History:
         self._leaf = b""
         self._root = Frontier().root()
         self._extends_kept = kept is None or kept.size == 0
+        self._origins: set[str] = set()
         self.frontier = Frontier()
         self.last: Entry | None = None
         self.records = 0
@@ -86,28 +90,27 @@ class History:
             raise _broken(entry, "is a receipt that follows no erasure", "stray_receipt")
 
     def _check_restore(self, entry: Entry) -> None:
-        before = self.last.restores if self.last else 0
         if entry.operation != "restore":
-            if entry.restores != before:
+            if entry.epoch != (self.last.epoch if self.last else ""):
                 raise _broken(entry, "changes the log's origin, but is no restore", "bad_restore")
             return
         note, size = entry.detail.get("previous_checkpoint"), entry.detail.get("restored_size")
         try:
-            origin = open_checkpoint(note, self._verifier).origin if isinstance(note, str) else None
+            left = open_checkpoint(note, self._verifier).origin if isinstance(note, str) else None
         except IntegrityError:
-            origin = None
-        # A restore that was interrupted and accepted again keeps its number.
-        is_next = entry.restores >= max(before, 1) and origin == self._origin(entry.restores - 1)
-        if not (is_next and type(size) is int and 0 <= size <= entry.index):
+            left = None
+        if left is None or type(size) is not int or not 0 <= size <= entry.index:
             raise _broken(entry, "is a restore with no link to the history before", "bad_restore")
+        self._origins.add(left)
+        origin = origin_of(self._verifier.name, entry.epoch)
+        if not _EPOCH.fullmatch(entry.epoch) or origin in self._origins:
+            raise _broken(entry, "is a restore that starts no new origin", "bad_restore")
+        self._origins.add(origin)
         self.restores.append(entry.index)
 
     def _checkpoint(self) -> Checkpoint:
-        origin = self._origin(self.last.restores if self.last else 0)
+        origin = origin_of(self._verifier.name, self.last.epoch if self.last else "")
         return Checkpoint(origin, self.frontier.size, self._root)
-
-    def _origin(self, restores: int) -> str:
-        return f"{self._verifier.name}/restore-{restores}" if restores else self._verifier.name
 
     def _lost(self, kept: Checkpoint, reached: Checkpoint) -> IntegrityError:
         if self.restores and kept.origin != reached.origin:

@@ -36,6 +36,8 @@ from .sealing import SECRET_BYTES, Key
 
 _FIRST_BATCH, _LARGEST_BATCH = 4, 2048
 _MAX_CACHED_PSEUDONYMS = 50_000
+RESTORED = "restored\n"
+"""Stands before a checkpoint that came from a backup, until the restore is accepted."""
 
 _ANY_TENANT = Query(select(tenants.c.tenant).limit(1))
 _KEYS = ListQuery(lambda items: of_tenant(keys).where(keys.c.id.in_(items)))
@@ -60,6 +62,7 @@ _PSEUDONYM = Query(
     .where(tenants.c.tenant == bindparam("tenant"))
 )
 _CHECKPOINT = Query(of_tenant(checkpoints))
+_ALL_CHECKPOINTS = Query(select(checkpoints))
 _ADD = {
     table.name: Query(insert(table))
     for table in (tenants, keys, pseudonyms, tombstones, checkpoints)
@@ -106,6 +109,17 @@ def create_keys(database: Database, tenant: int, tenant_name: str, roots: Roots)
             row = tenant, wrapped, sealed, generation_of(connection), b"", ""
             connection.insert(_ADD["tenants"], [row])
             connection.insert(_ADD["checkpoints"], [(tenant, "")])
+
+
+def mark_restored(connection: Connection) -> None:
+    """Fences every tenant of a key store that is being loaded from a backup."""
+    for tenant, note in connection.rows(_ALL_CHECKPOINTS):
+        marked = RESTORED + note.removeprefix(RESTORED)
+        connection.change(_SWAP_CHECKPOINT, of=tenant, old=note, new=marked)
+
+
+def restored_tenants(connection: Connection) -> list[int]:
+    return [id for id, note in connection.rows(_ALL_CHECKPOINTS) if note.startswith(RESTORED)]
 
 
 def verifier_of(connection: Connection, tenant: int, root: RootKey) -> Verifier:
@@ -294,6 +308,16 @@ class Keyring:
 
     def checkpoint(self) -> str:
         """The newest checkpoint that was stored here; empty before the first."""
+        note = self.stored_checkpoint()
+        if note.startswith(RESTORED):
+            raise IntegrityError(
+                "The key store came from a backup, so it cannot tell what was signed since. "
+                "Run `memory-ledger accept-restore`. With recovering=True it opens for reading.",
+                code="keys_restored",
+            )
+        return note
+
+    def stored_checkpoint(self) -> str:
         with self.database.read() as connection:
             for (note,) in connection.rows(_CHECKPOINT, tenant=self._tenant):
                 return str(note)

@@ -18,6 +18,10 @@ class Checkpoint:
     root: bytes
 
 
+def origin_of(key_name: str, epoch: str) -> str:
+    return f"{key_name}/restore-{epoch}" if epoch else key_name
+
+
 def sign_checkpoint(checkpoint: Checkpoint, signer: Signer) -> str:
     if not _is_possible(checkpoint):
         raise InvalidInputError(

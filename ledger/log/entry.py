@@ -53,8 +53,8 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     policy: str
     erasures: int
     """Counts the erasure steps so far. A process drops its caches when this moves."""
-    restores: int
-    """Counts the restores that were accepted. Each gives the log a new origin."""
+    epoch: str
+    """Part of the log's origin. Empty at first; each accepted restore draws a new one."""
     records: list[Birth]
     changes: list[Change]
     detail: dict[str, Any]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ..errors import IntegrityError, LedgerError
 from ..forks import no_fork
 from ..keys.keyring import Keyring
-from ..log.checkpoint import Checkpoint, open_checkpoint, sign_checkpoint
+from ..log.checkpoint import Checkpoint, open_checkpoint, origin_of, sign_checkpoint
 from ..log.entry import Entry, open_entry
 from ..log.headmap import EMPTY
 from ..log.merkle import Frontier, leaf_hash
@@ -17,7 +17,6 @@ from ..store.data import DataRows
 from .chain import ChainCache
 
 _ANCHOR_DELAY_SECONDS = 0.5
-_RESTORED = "/restore-"
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +30,7 @@ class Tip:
     time: int
     operation: str
     erasures: int
-    restores: int
+    epoch: str
     cache: ChainCache
     foreign_size: int
     """The log size when another writer was last noticed. A chain that has been compared with
@@ -40,10 +39,6 @@ class Tip:
     @property
     def size(self) -> int:
         return self.frontier.size
-
-
-def restores_in(origin: str) -> int:
-    return int(origin.partition(_RESTORED)[2] or 0)
 
 
 def rolled_back(what: str) -> IntegrityError:
@@ -75,7 +70,7 @@ class Journal:
         self._keyring = keyring
         self.recovering = recovering
         self._lock = threading.Lock()
-        self._tip = Tip(Frontier(), b"", EMPTY, 0, "", 0, 0, ChainCache(cache_bytes), 0)
+        self._tip = Tip(Frontier(), b"", EMPTY, 0, "", 0, "", ChainCache(cache_bytes), 0)
         self._anchor = "", 0
         """The key store's checkpoint as last checked, and its size."""
         self._timer: tuple[int, threading.Timer] | None = None
@@ -136,7 +131,7 @@ class Journal:
                 entry.time,
                 entry.operation,
                 entry.erasures,
-                entry.restores,
+                entry.epoch,
                 cache,
                 foreign_size,
             )
@@ -145,7 +140,7 @@ class Journal:
     def sign(self, tip: Tip) -> str:
         """Two different trees are never signed under one origin."""
         signer = self._keyring.signer
-        origin = f"{signer.name}{_RESTORED}{tip.restores}" if tip.restores else signer.name
+        origin = origin_of(signer.name, tip.epoch)
         return sign_checkpoint(Checkpoint(origin, tip.size, tip.frontier.root()), signer)
 
     def anchor(self, rows: DataRows) -> bool:

@@ -46,7 +46,7 @@ class Plan(View):
     def __init__(self, view: View, pending: Pending | None = None) -> None:
         super().__init__(view.rows, view.keyring, view.tip, view.read_head, view.now, view.size)
         self.pending = pending or Pending()
-        self.restores = view.tip.restores
+        self.epoch = view.tip.epoch
         self.detail: dict[str, Any] = {}
         """Goes into the entry as it is, so it must hold no personal data."""
 

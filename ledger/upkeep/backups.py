@@ -4,12 +4,14 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from .. import inputs
+from ..compliance.restoring import redo_erasures
 from ..errors import ConflictError, IntegrityError, InvalidInputError, UnavailableError
 from ..keys import generations
-from ..keys.keyring import count_key_rows, has_keys
+from ..keys.keyring import Keyring, count_key_rows, has_keys, mark_restored, restored_tenants
 from ..keys.masters import identity_of
 from ..keys.root import RootKeys, Roots, parse_roots
 from ..ledger import Ledger
@@ -30,13 +32,8 @@ _LOST = (
     "register, and the ledger's copies of receipts. Make them again before agents or a sweep run."
 )
 _OLD_KEYS = (
-    "The key store came from a backup too, so every erasure since that backup is undone. "
-    "Repeat each one before agents run. If the log goes on under its old origin, witnesses and "
-    "holders of a later checkpoint will see a rollback or a fork: tell them."
-)
-_UNUSED_KEYS = (
-    "The backup of the keys was not used, as a key store exists. If an interrupted restore made "
-    "that one, every erasure since its backup is undone. Repeat each one before agents run."
+    "The key store came from a backup too. The erasures in the replaced data store's log were "
+    "made again, but any other since that backup is undone. Repeat each one before agents run."
 )
 _KEPT = (
     "Delete the copy of the replaced data once you no longer need it: the keys of the records "
@@ -122,6 +119,9 @@ def restore(
         else:
             with key_store.read() as connection:
                 _require_keys_for(archive, connection, roots)
+        with key_store.read() as connection:
+            fenced = restored_tenants(connection)
+        _redo_erasures(data, key_store, fenced, roots)
         kept = keep / f"{_new_id(now)}-replaced"
         before = _replace_data(archive, data, kept, now)
         # Not every tenant of the key store: some may keep their data in another database.
@@ -129,7 +129,6 @@ def restore(
         with key_store.read() as connection:
             known = [id for id in ids if has_keys(connection, id)]
             names = sorted(identity_of(connection, id, roots).name for id in known)
-    of_keys = () if keys_from is None else (_OLD_KEYS if keys_restored else _UNUSED_KEYS,)
     accepted = {}
     for name in names if reason is not None else ():
         with Ledger.open(
@@ -143,7 +142,7 @@ def restore(
         accepted=accepted,
         keys_restored=keys_restored,
         replaced=str(kept) if before else None,
-        warnings=(_LOST, *of_keys, *[_KEPT] * bool(before)),
+        warnings=(_LOST, *[_OLD_KEYS] * bool(ids & {*fenced}), *[_KEPT] * bool(before)),
     )
 
 
@@ -230,7 +229,21 @@ def _restore_keys(archive: Archive, old_keys: Archive, key_store: Database, root
                 code="still_in_use",
             )
         old_keys.load_into(key_store, connection)
+        mark_restored(connection)
         _require_keys_for(archive, connection, roots)
+
+
+def _redo_erasures(data: Database, key_store: Database, fenced: list[int], roots: Roots) -> None:
+    """A data store that outlived its keys knows of erasures that their backup does not."""
+    with _blaming(data):
+        if not (fenced and revision_of(data, "data")):
+            return
+    for tenant in fenced:
+        with key_store.read() as connection:
+            name = identity_of(connection, tenant, roots).name
+        keyring = Keyring(key_store, tenant, name, roots, partial(refuse_if_moved, data))
+        with _blaming(data), data.read() as connection:
+            redo_erasures(DataRows(connection, tenant), keyring)
 
 
 def _replace_data(archive: Archive, data: Database, kept: Path, now: datetime) -> list[int]:

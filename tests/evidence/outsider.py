@@ -4,6 +4,7 @@ import base64
 import hashlib
 import hmac
 import json
+import re
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
@@ -112,11 +113,11 @@ def check_bundle(data, key, witnesses=()):
     name, _, public = parse_key(key)
     header, *lines = [json.loads(line) for line in data.split(b"\n") if line.strip()]
     assert header["format"] == "memory-ledger/bundle/v1"
-    leaves, heads, disclosed = [], {}, {}
-    last = {"operation": None, "time": float("-inf"), "restores": 0}
+    leaves, heads, disclosed, origins = [], {}, {}, set()
+    last = {"operation": None, "time": float("-inf"), "epoch": ""}
 
-    def origin(restores):
-        return f"{name}/restore-{restores}" if restores else name
+    def origin(epoch):
+        return f"{name}/restore-{epoch}" if epoch else name
 
     for line in lines:
         if "record" in line:
@@ -140,15 +141,16 @@ def check_bundle(data, key, witnesses=()):
         if entry["operation"] == "receipt":
             assert entry["detail"]["erasure_entry"] == index - 1
         if entry["operation"] == "restore":
-            given_up = open_checkpoint(entry["detail"]["previous_checkpoint"], key)
-            assert entry["restores"] >= max(last["restores"], 1)
-            assert given_up[0] == origin(entry["restores"] - 1)
+            origins.add(open_checkpoint(entry["detail"]["previous_checkpoint"], key)[0])
+            assert re.fullmatch("[0-9a-f]{16}", entry["epoch"])
+            assert origin(entry["epoch"]) not in origins
+            origins.add(origin(entry["epoch"]))
             assert 0 <= entry["detail"]["restored_size"] <= index
         else:
-            assert entry["restores"] == last["restores"]
+            assert entry["epoch"] == last["epoch"]
         leaves.append(sha(b"\0" + body))
         last = entry
-    reached = origin(last["restores"]), len(leaves), tree_root(leaves)
+    reached = origin(last["epoch"]), len(leaves), tree_root(leaves)
     assert open_checkpoint(header["checkpoint"], key, witnesses) == reached
     assert len(disclosed) == header["disclosed"]
     return len(leaves), disclosed

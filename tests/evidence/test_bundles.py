@@ -91,7 +91,7 @@ def signed_log(*steps):
             "policy": "",
             "operation": "new-operation",
             "erasures": 0,
-            "restores": 0,
+            "epoch": "",
             "detail": {},
             "records": [],
             "changes": [change],
@@ -102,8 +102,27 @@ def signed_log(*steps):
         body = outsider.compact(entry | step)
         text += entry_lines(body, SIGNER.sign(b"\0memory-ledger/entry/v1\n" + body), [])
         leaves.append(outsider.sha(b"\0" + body))
-    note = sign_checkpoint(Checkpoint("log", len(leaves), outsider.tree_root(leaves)), SIGNER)
+    origin = f"log/restore-{steps[-1]['epoch']}" if steps[-1].get("epoch") else "log"
+    note = sign_checkpoint(Checkpoint(origin, len(leaves), outsider.tree_root(leaves)), SIGNER)
     return (header_line(note, 0) + text).encode()
+
+
+EPOCH = "0123456789abcdef"
+
+
+def restoring(epoch, origin_left):
+    note = sign_checkpoint(Checkpoint(origin_left, 0, outsider.tree_root([])), SIGNER)
+    detail = {"previous_checkpoint": note, "restored_size": 0}
+    return {"operation": "restore", "epoch": epoch, "detail": detail}
+
+
+def test_restore_cannot_return_to_an_earlier_origin():
+    steps = [restoring(epoch, "log") for epoch in (EPOCH, EPOCH[::-1], EPOCH)]
+    bundle, key = signed_log(*steps), SIGNER.verifier.key
+    with pytest.raises(IntegrityError, match="Entry 2 is a restore that starts no new origin"):
+        verify_bundle([bundle], key)
+    with pytest.raises(AssertionError):
+        outsider.check_bundle(bundle, key)
 
 
 @pytest.mark.parametrize(
@@ -117,12 +136,15 @@ def signed_log(*steps):
         ({"changes": [["new-chain-0", 0, "id", "x", "", "", 0]]}, "broken_chain"),
         ({"operation": "erase"}, "missing_receipt"),
         ({"operation": "receipt"}, "stray_receipt"),
-        ({"restores": 1}, "bad_restore"),
-        ({"operation": "restore", "restores": 1}, "bad_restore"),
+        ({"epoch": EPOCH}, "bad_restore"),
+        ({"operation": "restore", "epoch": EPOCH}, "bad_restore"),
+        (restoring("", "log"), "bad_restore"),
+        (restoring("1", "log"), "bad_restore"),
+        (restoring(EPOCH, f"log/restore-{EPOCH}"), "bad_restore"),
     ],
 )
 def test_signed_log_that_breaks_a_rule_is_refused(step, code):
-    bundle = signed_log({}, step, {})
+    bundle = signed_log({}, step, {"epoch": step.get("epoch", "")})
     with pytest.raises(IntegrityError) as caught:
         verify_bundle([bundle], SIGNER.verifier.key)
     assert caught.value.code == code

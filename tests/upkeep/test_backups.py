@@ -9,9 +9,12 @@ from memory_ledger import (
     InvalidInputError,
     NotFoundError,
     UnavailableError,
+    verify_bundle,
     verify_receipt,
 )
+from memory_ledger.keys.keyring import Keyring
 
+from ..evidence import outsider
 from ..store import cluster
 from ..store.disk import contents, copy, texts
 from .conftest import Store, refused
@@ -203,3 +206,65 @@ def test_repeated_restore_of_lost_keys_still_warns_of_undone_erasures(local, tmp
         local.restore(made, keys_from=made.keys, keep_in=tmp_path / "file")
     done = local.restore(made, keys_from=made.keys)
     assert any("is undone" in warning for warning in done.warnings)
+
+
+def lose_keys(store, name):
+    return Store(store.place | {"keys": store.folder / name}, store.folder)
+
+
+def test_each_restore_of_lost_keys_starts_an_origin_of_its_own(local, tmp_path):
+    local.remember("ann", "Likes tea")
+    made = local.backup()
+    with local.open() as ledger:
+        ledger.session("ann").remember("Likes jam")
+        notes, key = [ledger.checkpoint()], ledger.verifier_key
+    for name in ("once", "twice"):
+        again = lose_keys(local, name)
+        again.restore(made, keys_from=made.keys, reason=None)
+        refused(IntegrityError, "keys_restored", again.open)
+        assert "keys_restored" in again.codes()
+        with again.open(recovering=True) as ledger:
+            assert texts(ledger, "ann") == ["Likes tea"]
+            assert ledger.accept_restore(reason="keys lost").previous
+            notes.append(ledger.checkpoint())
+            size = ledger.evidence.export(bundle := tmp_path / f"{name}.bundle").entries
+        assert len(verify_bundle(bundle, key).restores) == 1
+        assert outsider.check_bundle(bundle.read_bytes(), key) == (size, {})
+        refused(IntegrityError, "log_restored", verify_bundle, bundle, key, checkpoint=notes[-2])
+    assert len({note.split("\n")[0] for note in notes}) == 3
+
+
+@pytest.mark.parametrize("interrupted", [False, True])
+def test_erasures_in_a_surviving_log_outlive_the_loss_of_the_keys(store, interrupted, monkeypatch):
+    for user in ("ann", "bob"):
+        store.remember(user, f"{user} likes tea")
+    doomed, made = store.remember("bob", "Likes jam"), store.backup()
+    store.remember("ann", "Likes fog")
+    with store.open() as ledger:
+        ledger.erase(subject="ann")
+        ledger.erase(memory=doomed.id)
+    again = lose_keys(store, "new-keys")
+    if interrupted:
+        with monkeypatch.context() as patch:
+            patch.setattr(Keyring, "destroy", lambda *arguments: 1 / 0)
+            with pytest.raises(ZeroDivisionError):
+                again.restore(made, keys_from=made.keys)
+    assert again.restore(made, keys_from=made.keys).accepted["default"].erased_again == 2
+    assert (again.texts("ann"), again.texts("bob")) == ([], ["bob likes tea"])
+    with again.open() as ledger:
+        assert ledger.verify().ok
+        assert ledger.erase(subject="ann").keys_destroyed == 0
+
+
+def test_older_keys_put_back_by_hand_lose_the_erased_again(local, tmp_path):
+    for user in ("ann", "bob"):
+        local.remember(user, "Likes tea")
+    older = {"keys": copy(tmp_path / "keys", tmp_path / "older-keys")}
+    with local.open() as ledger:
+        ledger.erase(subject="ann")
+        before = ledger.checkpoint()
+    with local.open(**older, recovering=True) as ledger:
+        refused(IntegrityError, "bad_restore", ledger.accept_restore, reason="keys lost")
+        ledger.accept_restore(reason="keys lost", keys_restored=True)
+        assert ledger.verify(checkpoint=before).ok
+        assert ledger.checkpoint().split("\n")[0] != before.split("\n")[0]
