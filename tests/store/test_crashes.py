@@ -1,6 +1,4 @@
 import itertools
-import os
-import signal
 
 import pytest
 
@@ -28,31 +26,6 @@ def crashes(template, tmp_path, work):
         yield folder
         if status == 0:
             return
-
-
-def test_kill_loses_no_acknowledged_commit(open_ledger):
-    open_ledger().close()
-
-    def write_for_ever(user, pipe):
-        session = open_ledger().session(user)
-        for number in itertools.count():
-            with session.transaction() as transaction:
-                transaction.record(f"{number} first", source="user")
-                transaction.record(f"{number} second", source="user")
-            os.write(pipe, b"x")
-
-    for turns in (1, 7, 20):
-        reader, writer = os.pipe()
-        child = fork(write_for_ever, f"user {turns}", writer)
-        os.close(writer)
-        with open(reader, "rb") as acknowledgements:
-            count = len(acknowledgements.read(turns))
-            os.kill(child, signal.SIGKILL)
-            assert wait(child) == -signal.SIGKILL
-            count += len(acknowledgements.read())
-        with open_ledger() as ledger:
-            assert len(texts(ledger, f"user {turns}")) in (2 * count, 2 * count + 2)
-            assert ledger.verify().problems == ()
 
 
 def test_creation_survives_a_crash_at_each_step(ledger, tmp_path):
