@@ -8,8 +8,8 @@ import re
 from typing import NamedTuple
 
 from ...model import Topic
-from .chinese import CHINESE
-from .english import ENGLISH
+from .chinese.language import CHINESE
+from .english.language import ENGLISH
 from .scoring import PLAIN_MESSAGE, PLAIN_SENTENCE, TERM, THRESHOLD, Cue, Language, score, topic_of
 from .sentences import MAX_QUOTE_CHARS, Span, sentence_spans, without_borrowed
 
