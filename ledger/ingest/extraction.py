@@ -17,7 +17,7 @@ from ..principal import require_source
 from ..recall.memories import to_memories
 from ..recall.reader import Reader
 from ..state.notices import WITHDRAWAL, in_force
-from ..writes.consent import may_embed
+from ..vectors.filling import with_vectors
 from ..writes.writer import Writer
 from .backlog import Backlog
 from .extractors import Extractor
@@ -177,17 +177,9 @@ class _Extraction:
 
     def _with_vectors(self, findings: list[Finding]) -> list[Finding]:
         """If the embedder fails, the next search gives these memories their vectors."""
-        tenant, user = self.presence.tenant, self.presence.caller.user
-        if not tenant.vectors.has_embedder:
-            return findings
-        with tenant.reading() as view:
-            texts = [draft.text for _, draft in findings if may_embed(view, user, draft)]
         with suppress(UnavailableError):
-            vectors = dict(zip(texts, tenant.vectors.embed(texts), strict=True))
-            return [
-                Finding(quote, replace(draft, vector=vectors.get(draft.text)))
-                for quote, draft in findings
-            ]
+            drafts = with_vectors(self.presence, [draft for _, draft in findings])
+            return [Finding(quote, new) for (quote, _), new in zip(findings, drafts, strict=True)]
         return findings
 
 

@@ -22,7 +22,7 @@ from ..state.plan import Plan
 from ..state.scopes import scopes_of
 from ..state.view import View
 from ..tenant import Tenant
-from ..writes.consent import may_embed
+from ..vectors.filling import embed_drafts
 from ..writes.draft import check_draft
 from ..writes.rules import fire_rules
 from ..writes.settling import settle
@@ -136,9 +136,8 @@ def _with_vectors(tenant: Tenant, principal: Principal, batch: list[Row], done: 
         return batch
     with tenant.reading() as view:
         new = [row for row in batch if not _is_there(view, _caller(principal, row, ""), row)]
-        free = [row for row in new if may_embed(view, row.user, row.draft)]
     try:
-        vectors = tenant.vectors.embed([row.draft.text for row in free])
+        drafts = embed_drafts(tenant, [row.user for row in new], [row.draft for row in new])
     except LedgerError as error:
         if not done:
             raise
@@ -147,11 +146,7 @@ def _with_vectors(tenant: Tenant, principal: Principal, batch: list[Row], done: 
             f"At {batch[0].place} or later: {error}",
             code=error.code,
         ) from None
-    by_row = {row.draft.import_digest: vector for row, vector in zip(free, vectors, strict=True)}
-    return [
-        replace(row, draft=replace(row.draft, vector=by_row.get(row.draft.import_digest)))
-        for row in new
-    ]
+    return [replace(row, draft=draft) for row, draft in zip(new, drafts, strict=True)]
 
 
 def _import_batch(

@@ -90,10 +90,14 @@ def fill(tenant: Tenant, records: Sequence[Record]) -> int:
 
 
 def with_vectors(presence: Presence, drafts: Sequence[Draft]) -> Sequence[Draft]:
-    tenant = presence.tenant
+    return embed_drafts(presence.tenant, [presence.caller.user] * len(drafts), drafts)
+
+
+def embed_drafts(tenant: Tenant, users: Sequence[str], drafts: Sequence[Draft]) -> Sequence[Draft]:
+    """Each draft is written for the user at the same place in `users`."""
     if not tenant.vectors.has_embedder:
         return drafts
     with tenant.reading() as view:
-        free = [n for n, draft in enumerate(drafts) if may_embed(view, presence.caller.user, draft)]
+        free = [n for n, draft in enumerate(drafts) if may_embed(view, users[n], draft)]
     vectors = dict(zip(free, tenant.vectors.embed([drafts[n].text for n in free]), strict=True))
     return [replace(draft, vector=vectors.get(n)) for n, draft in enumerate(drafts)]
