@@ -8,12 +8,14 @@ import msgspec
 from ..errors import LedgerError
 from ..inputs import to_datetime
 from ..results import Report
-from ..store.audit import ViewerRows
-from ..store.data import DataRows
+from ..store.data import of_tenant, upsert
+from ..store.database import Query
+from ..store.schema import verifications
 from ..tenant import Tenant
 from .results import Verification
 
-_ROW, _CONTEXT = "verification", "the last verification"
+_CONTEXT = "the last verification"
+_GET, _PUT = Query(of_tenant(verifications)), upsert(verifications)
 
 
 def note_verification(tenant: Tenant, report: Report) -> None:
@@ -24,13 +26,13 @@ def note_verification(tenant: Tenant, report: Report) -> None:
     # A store that cannot be written is still verified. No view is taken, since a damaged log
     # would refuse one, and that is the result that matters most.
     with suppress(LedgerError), tenant.data.write(tenant.id) as connection:
-        ViewerRows(DataRows(connection, tenant.id)).put(_ROW, sealed)
+        connection.insert(_PUT, [(tenant.id, sealed)])
 
 
 def last_verification(tenant: Tenant) -> Verification | None:
     with tenant.data.read() as connection:
-        stored = ViewerRows(DataRows(connection, tenant.id)).sealed([_ROW])
-    if _ROW not in stored:
+        stored = connection.rows(_GET, tenant=tenant.id)
+    if not stored:
         return None
-    plain = tenant.keyring.naming.unseal(stored[_ROW], _CONTEXT)
+    plain = tenant.keyring.naming.unseal(stored[0][0], _CONTEXT)
     return msgspec.json.decode(plain, type=Verification)

@@ -23,7 +23,7 @@ from ..errors import InvalidInputError
 from .receipt import Receipt
 from .results import SubjectExport
 
-_FORMAT = "memory-ledger/export/v1"
+_FORMAT = "memory-ledger/subject-export/v1"
 _TEMPLATES = Path(__file__).with_name("templates")
 _LANGUAGES = ("en", "zh")
 # A receipt's limits, by how they begin. One that has no plainer wording is shown as it was signed.

@@ -57,7 +57,8 @@ def once(
     if request is None:
         return run()
     rows, keyed = view.rows, fingerprint is None
-    tag = view.keyring.naming.name("request", f"{part}\n{principal.name}\0{request.key}")
+    named = msgspec.json.encode((part, principal.name, request.key)).decode()
+    tag = view.keyring.naming.name("request", named)
     # The first result is handed back unchecked, so only to a caller with the same rights.
     rights = principal.roles, principal.clearance, principal.users, principal.groups
     asked = operation, rights, request.fingerprint if keyed else fingerprint

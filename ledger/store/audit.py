@@ -129,7 +129,6 @@ _VIEWERS = ListQuery(
 )
 _VIEWERS_OF = ListQuery(lambda items: of_tenant(viewers, "id").where(viewers.c.owner.in_(items)))
 _ADD_VIEWERS, _REMOVE_VIEWERS = _add_new(viewers), _remove_by(viewers, "owner")
-_PUT_VIEWER = upsert(viewers)
 
 
 class IndexRows:
@@ -195,10 +194,6 @@ class ViewerRows:
 
     def add(self, rows: Sequence[tuple[str, str, bytes]]) -> None:
         self._connection.insert(_ADD_VIEWERS, [(self._tenant, *row) for row in rows])
-
-    def put(self, id: str, sealed: bytes) -> None:
-        """A row of the tenant's own, which no erasure takes."""
-        self._connection.insert(_PUT_VIEWER, [(self._tenant, id, "", sealed)])
 
     def sealed(self, ids: Sequence[str]) -> dict[str, bytes]:
         return dict(self._connection.rows_among(_VIEWERS, ids, tenant=self._tenant))

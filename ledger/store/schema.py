@@ -163,3 +163,11 @@ viewers = Table(
     value("sealed", LargeBinary),
     Index("viewers_by_owner", "tenant", "owner"),
 )
+
+# The report of the last verification, sealed under the naming key.
+verifications = Table(
+    "verifications",
+    DATA,
+    key("tenant", BigInteger),
+    value("sealed", LargeBinary),
+)

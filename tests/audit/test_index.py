@@ -86,7 +86,7 @@ def test_erasure_takes_the_rows_that_came_from_content(ledger, pages, sql):
     ledger.audit.events()
     fields = {term.partition(":")[0] for (term,) in sql("SELECT term FROM audit_index")}
     assert fields == {"all", "what", "principal", "memory"}
-    assert sql("SELECT id FROM viewers") == [("verification",)]
+    assert sql("SELECT id FROM viewers") == []
 
 
 def test_catch_up_that_an_erasure_overtakes_stores_nothing_of_it(

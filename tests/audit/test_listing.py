@@ -51,7 +51,7 @@ def test_a_failed_verification_is_known_to_another_worker_and_cannot_be_forged(l
     report = ledger.verify()
     assert not report.ok
     assert other.audit.last_verification().report == report
-    sql(ledger, "UPDATE viewers SET sealed = (SELECT max(body) FROM entries)")
+    sql(ledger, "UPDATE verifications SET sealed = (SELECT max(body) FROM entries)")
     with pytest.raises(IntegrityError):
         other.audit.last_verification()
     ledger._tenant.has_written = False

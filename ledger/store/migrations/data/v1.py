@@ -164,3 +164,9 @@ def upgrade(op: Operations) -> None:
         PrimaryKeyConstraint("tenant", "id"),
     )
     op.create_index("viewers_by_owner", "viewers", ["tenant", "owner"])
+    op.create_table(
+        "verifications",
+        Column("tenant", BigInteger, nullable=False),
+        Column("sealed", LargeBinary, nullable=False),
+        PrimaryKeyConstraint("tenant"),
+    )
