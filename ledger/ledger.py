@@ -37,6 +37,7 @@ from .opening import open_tenant
 from .presence import Presence
 from .principal import Caller, Principal, parse_principal
 from .results import (
+    AcceptedRestore,
     ConsistencyProof,
     ImportReport,
     InclusionProof,
@@ -44,7 +45,6 @@ from .results import (
     PolicyInfo,
     Registration,
     Report,
-    Restore,
 )
 from .rulebook import Rulebooks, store_policy
 from .service.idempotency import commit_once
@@ -364,7 +364,7 @@ class Ledger(PrivacyVerbs):
 
     def accept_restore(
         self, *, reason: str, keys_restored: bool = False, principal: Principal | None = None
-    ) -> Restore:
+    ) -> AcceptedRestore:
         """Takes an older copy of the data into service. Open it with `recovering=True` first.
 
         What was erased since stays erased. The log gets a new origin, linked to the old one.

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -26,6 +26,7 @@ class OpaServer:
     """Where an OPA server is and how to trust it, for `Ledger.open(policy=...)`."""
 
     url: str
+    _: KW_ONLY
     token: str | None = field(default=None, repr=False)
     ca_file: _Path | None = None
     """PEM certificates to trust in place of the public authorities."""

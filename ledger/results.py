@@ -169,7 +169,7 @@ class ConsistencyProof:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Restore:
+class AcceptedRestore:
     restored_size: int
     """How many entries the restored log had."""
     entries_lost: int

@@ -101,11 +101,6 @@ class Settings(msgspec.Struct, frozen=True):
         return None if days is None else now + round(days * DAY_MICROSECONDS)
 
 
-def check_settings(data: object) -> None:
-    """Raises `InvalidInputError` if `Ledger.set_policy` would refuse these settings."""
-    parse_settings(data)
-
-
 def parse_settings(data: object) -> Settings:
     """Check JSON-like data and fill in the defaults. The result shares nothing with `data`."""
     parsers: dict[str, _Parser[Any]] = {

@@ -10,7 +10,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.sql import SQL, Identifier
 
-from memory_ledger import Ledger, grants
+from memory_ledger import Ledger, postgres_grants
 
 ROLE = "memory_ledger"
 
@@ -36,7 +36,7 @@ def main() -> None:
         print(ledger.verifier_key)
     for store, url in urls.items():
         with psycopg.connect(url) as database:
-            database.execute(grants(store, role=ROLE))
+            database.execute(postgres_grants(store, role=ROLE))
 
 
 if __name__ == "__main__":

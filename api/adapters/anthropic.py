@@ -16,9 +16,9 @@ from memory_ledger import (
     NotFoundError,
     Principal,
     State,
-    needs_extra,
 )
 
+from ..extras import needs_extra
 from . import anthropic_text as texts
 from .anthropic_deletion import erase_within
 from .anthropic_files import (

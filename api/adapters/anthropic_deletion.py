@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from memory_ledger import Memory, NotFoundError, Scope, State, needs_extra
+from memory_ledger import Memory, NotFoundError, Scope, State
 
+from ..extras import needs_extra
 from .anthropic_files import (
     ROOT,
     File,

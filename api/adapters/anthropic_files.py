@@ -15,7 +15,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import unquote
 
-from memory_ledger import ConflictError, Memory, Scope, State, Trust, needs_extra
+from memory_ledger import ConflictError, Memory, Scope, State, Trust
+
+from ..extras import needs_extra
 
 with needs_extra("anthropic"):
     from anthropic.lib.tools import ToolError

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from memory_ledger import needs_extra
-
+from ..extras import needs_extra
 from .anthropic_files import File
 
 with needs_extra("anthropic"):

@@ -14,9 +14,9 @@ from memory_ledger import (
     NotFoundError,
     Principal,
     check_arguments,
-    needs_extra,
 )
 
+from ..extras import needs_extra
 from . import langgraph_items as items
 from . import langgraph_writes as writes
 from .langgraph_items import Stored

@@ -20,9 +20,9 @@ from memory_ledger import (
     NotFoundError,
     Scope,
     check_arguments,
-    needs_extra,
 )
 
+from ..extras import needs_extra
 from .langgraph_owners import Namespace
 
 with needs_extra("langgraph"):

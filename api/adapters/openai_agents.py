@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from memory_ledger import InvalidInputError, Principal, needs_extra
+from memory_ledger import InvalidInputError, Principal
 
+from ..extras import needs_extra
 from . import openai_agents_history as history
 
 with needs_extra("openai-agents"):

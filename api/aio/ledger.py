@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, cast
 
 import memory_ledger
-from memory_ledger import Compensation, InvalidInputError, Principal, Restore
+from memory_ledger import AcceptedRestore, Compensation, InvalidInputError, Principal
 from memory_ledger.api.client import RemoteLedger, connect
 
 from .audit import AsyncAudit
@@ -123,7 +123,7 @@ class AsyncLedger(Twin):
 
     async def accept_restore(
         self, *, reason: str, keys_restored: bool = False, principal: Principal | None = None
-    ) -> Restore:
+    ) -> AcceptedRestore:
         return await run(
             self._threads,
             lambda: self._embedded().accept_restore(

@@ -57,7 +57,7 @@ def disclose(
     id: Annotated[str, typer.Argument(metavar="ID", help="The memory's or decision's id.")],
     out: Annotated[
         str | None,
-        typer.Option("--out", "-o", metavar="FILE", help="A new file, in place of printing it."),
+        typer.Option("--output", "-o", metavar="FILE", help="A new file, in place of printing it."),
     ] = None,
     as_json: Json = False,
 ) -> None:

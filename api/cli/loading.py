@@ -29,12 +29,12 @@ def init(
     """Create a ledger if there is none, and print its public key."""
     grants = {}
     if _is_url(context.obj.ledger):
-        grants["data"] = memory_ledger.grants("data", role=role)
+        grants["data"] = memory_ledger.postgres_grants("data", role=role)
     if _is_url(context.obj.keys):
-        grants["keys"] = memory_ledger.grants("keys", role=role)
+        grants["keys"] = memory_ledger.postgres_grants("keys", role=role)
     data = None if settings is None else parsing.settings_file(settings)
     if data is not None:
-        memory_ledger.check_settings(data)
+        memory_ledger.check_arguments(data=data)
     existing = open_if_present(context)
     with existing or open_ledger(context, create=True) as ledger:
         if data is not None:

@@ -139,7 +139,7 @@ def _read_settings(
         raise InvalidInputError(f"{folder} has both settings.toml and settings.json. Keep one.")
     file, data = found[0]
     try:
-        memory_ledger.check_settings(data)
+        memory_ledger.check_arguments(data=data)
     except InvalidInputError as error:
         raise InvalidInputError(f"{file}: {error}", code=error.code) from None
     return file, data

@@ -40,7 +40,7 @@ _Until = Annotated[str | None, _filter("--until", "TIME", "Before this time.")]
 _By = Annotated[str | None, _filter("--by", "PRINCIPAL", "The principal that acted.")]
 _Subject = Annotated[str | None, _filter("--subject", "ID", "The person it is about.")]
 _Source = Annotated[str | None, _filter("--source", "SOURCE", "Such as external:web.")]
-_Limit = Annotated[int | None, typer.Option("--limit", min=1, help="Stop after this many.")]
+_Limit = Annotated[int | None, typer.Option("--limit", "-n", min=1, help="Stop after this many.")]
 _Format = Annotated[Format, typer.Option("--format", help="How to print the rows.")]
 
 
@@ -251,7 +251,7 @@ def revoke(
     ] = False,
     reason: Annotated[str | None, _filter("--reason", "TEXT", "Why it is wrong. Sealed.")] = None,
     expect: Annotated[str | None, _filter("--expect", "DIGEST", "Revoke, as previewed.")] = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Revoke without a preview.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Revoke without a preview.")] = False,
     form: _Format = Format.TABLE,
     as_json: Json = False,
 ) -> None:

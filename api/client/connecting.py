@@ -7,8 +7,9 @@ import ssl
 from collections.abc import Callable
 from urllib.parse import urlsplit
 
-from memory_ledger import InvalidInputError, Witnesses, needs_extra, public_key_of
+from memory_ledger import InvalidInputError, Witnesses, public_key_of
 
+from ..extras import needs_extra
 from .ledger import RemoteLedger
 from .pinning import PinnedLog
 

@@ -70,10 +70,10 @@ class RemoteLedger(RemotePrivacyVerbs):
         self._log = log
         self._signing_key = signing_key
         self._compensator = Compensator(
-            self.compensations,
-            self.claim_compensation,
-            self.release_compensation,
-            lambda id, evidence: self.mark_compensated(id, evidence=evidence),
+            pending=self.compensations,
+            claim=self.claim_compensation,
+            release=self.release_compensation,
+            close=lambda id, evidence: self.mark_compensated(id, evidence=evidence),
         )
 
     def __repr__(self) -> str:

@@ -1,6 +1,6 @@
 """The HTTP API. It holds no rule of its own: it finds who calls, and hands that to the library."""
 
-from memory_ledger import needs_extra
+from ..extras import needs_extra
 
 with needs_extra("server"):
     from .app import create_app

@@ -1,7 +1,6 @@
 """The MCP server. The host says whose memory it is, and the model gets an agent's rights to it."""
 
-from memory_ledger import needs_extra
-
+from ..extras import needs_extra
 from .seats import Backend, Embedded, Remote, Scene, Seats
 
 with needs_extra("mcp"):

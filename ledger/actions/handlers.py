@@ -3,7 +3,6 @@
 import inspect
 import logging
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 
 from .. import inputs
 from ..errors import InvalidInputError, LedgerError
@@ -13,29 +12,35 @@ from .decision import Compensation, DecisionStatus
 _log = logging.getLogger("memory_ledger")
 
 
-@dataclass(frozen=True, slots=True)
 class Compensator:
-    """The handlers, and the four steps of the ledger that they need."""
+    """The handlers, and the four steps of the ledger that they need: `compensations`,
+    `claim_compensation`, `release_compensation` and `mark_compensated`."""
 
-    pending: Callable[[], Iterable[Compensation]]
-    claim: Callable[[str], bool]
-    release: Callable[[str], object]
-    close: Callable[[str, str], object]
-    handlers: dict[str, Callable[[Compensation], object]] = field(default_factory=dict)
+    def __init__(
+        self,
+        *,
+        pending: Callable[[], Iterable[Compensation]],
+        claim: Callable[[str], bool],
+        release: Callable[[str], object],
+        close: Callable[[str, str], object],
+        handlers: dict[str, Callable[[Compensation], object]] | None = None,
+    ) -> None:
+        self._pending, self._claim, self._release, self._close = pending, claim, release, close
+        self._handlers = {} if handlers is None else handlers
 
     def register(self, action: object, handler: Callable[[Compensation], object]) -> None:
         if not callable(handler) or inspect.iscoroutinefunction(handler):
             raise InvalidInputError("handler must be a plain function that takes a Compensation")
-        self.handlers[inputs.identifier(action, "action")] = handler
+        self._handlers[inputs.identifier(action, "action")] = handler
 
     def run(self) -> int:
         """Returns how many actions were undone. One whose handler fails stays listed."""
         undone = 0
-        for item in self.pending() if self.handlers else ():
-            id, handler = item.decision.id, self.handlers.get(item.decision.action)
+        for item in self._pending() if self._handlers else ():
+            id, handler = item.decision.id, self._handlers.get(item.decision.action)
             if not (handler and item.reversible and item.decision.status is DecisionStatus.DONE):
                 continue
-            if not self.claim(id):
+            if not self._claim(id):
                 continue
             try:
                 answer = handler(item)
@@ -45,9 +50,9 @@ class Compensator:
             except Exception as error:
                 # The error's own message could hold the action's arguments.
                 _log.warning("The handler for decision %s raised %s.", id, type(error).__name__)
-                self.release(id)
+                self._release(id)
             else:
-                self.close(id, as_text(answer))
+                self._close(id, as_text(answer))
                 undone += 1
         return undone
 

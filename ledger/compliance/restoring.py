@@ -12,7 +12,7 @@ from ..log.entry import open_entry
 from ..log.merkle import EMPTY_ROOT
 from ..model import State
 from ..principal import Principal
-from ..results import Restore
+from ..results import AcceptedRestore
 from ..state.chain import RESTORES_CHAIN
 from ..state.journal import require_prefix
 from ..state.plan import Plan
@@ -27,7 +27,7 @@ _ERASES = f'"operation":"{ERASE}"'.encode()
 
 def accept_restore(
     tenant: Tenant, principal: Principal, reason: str, *, keys_restored: bool
-) -> Restore:
+) -> AcceptedRestore:
     """Until the last step the store is still refused, so a crash loses nothing."""
     if not tenant.recovering:
         raise InvalidInputError("accept_restore needs a ledger opened with recovering=True")
@@ -46,7 +46,9 @@ def accept_restore(
         )
     if not keys_restored and (not note or extends(tenant, note)):
         tenant.resume_service()
-        return Restore(restored_size=report.entries, entries_lost=0, erased_again=0, previous=None)
+        return AcceptedRestore(
+            restored_size=report.entries, entries_lost=0, erased_again=0, previous=None
+        )
 
     note = note or sign_checkpoint(Checkpoint(keyring.signer.name, 0, EMPTY_ROOT), keyring.signer)
     lost = max(open_checkpoint(note, keyring.signer.verifier).size - report.entries, 0)
@@ -60,7 +62,7 @@ def accept_restore(
         tenant.recovering = True
         raise
     tenant.resume_service()
-    return Restore(
+    return AcceptedRestore(
         restored_size=report.entries, entries_lost=lost, erased_again=erased, previous=note
     )
 

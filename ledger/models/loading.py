@@ -11,7 +11,7 @@ from ..errors import InvalidInputError, LedgerError, UnavailableError
 from .endpoint import Endpoint, is_endpoint, parse_endpoint
 from .known import traits_of
 from .onnx import OnnxEmbedder, OnnxReranker
-from .remote import RemoteEmbedder, RemoteReranker
+from .remote import EndpointEmbedder, EndpointReranker
 from .scores import checked_scores
 
 Embed = Callable[[list[str]], Any]
@@ -48,11 +48,11 @@ def load_embedder(value: Any) -> Embedder | None:
     if isinstance(value, str) and is_endpoint(value):
         value = parse_endpoint(value, "embedder")
     if isinstance(value, Endpoint):
-        value = RemoteEmbedder(value)
+        value = EndpointEmbedder(value)
     elif isinstance(value, str | os.PathLike):
         value = OnnxEmbedder(value)
     passages, queries, name = _embedding_functions(value)
-    ours = type(value) in (OnnxEmbedder, RemoteEmbedder)
+    ours = type(value) in (OnnxEmbedder, EndpointEmbedder)
     guarded = _guarded(passages, "embedder", ours)
     return Embedder(
         guarded,
@@ -63,7 +63,7 @@ def load_embedder(value: Any) -> Embedder | None:
 
 def _embedding_functions(model: Any) -> tuple[Embed, Embed | None, object]:
     """For passages; for queries, if that differs; and the model's name, if it tells."""
-    if isinstance(model, OnnxEmbedder | RemoteEmbedder):
+    if isinstance(model, OnnxEmbedder | EndpointEmbedder):
         return model, model.embed_queries, model.name
     if _has(model, "embed_documents", "embed_query"):
         name = getattr(model, "model_name", None) or getattr(model, "model", None)
@@ -101,10 +101,10 @@ def load_reranker(value: Any) -> Reranker | None:
     if isinstance(value, str) and is_endpoint(value):
         value = parse_endpoint(value, "reranker")
     if isinstance(value, Endpoint):
-        value = RemoteReranker(value)
+        value = EndpointReranker(value)
     elif isinstance(value, str | os.PathLike):
         value = OnnxReranker(value)
-    ours = type(value) in (OnnxReranker, RemoteReranker)
+    ours = type(value) in (OnnxReranker, EndpointReranker)
     score = _guarded(_scoring_function(value), "reranker", ours)
     return lambda query, texts: (
         checked_scores(score(query, list(texts)), len(texts)) if texts else []
@@ -118,7 +118,7 @@ def _scoring_function(model: Any) -> Callable[[str, list[str]], Any]:
         )
     if _has(model, "score"):
         return lambda query, texts: model.score([(query, text) for text in texts])
-    embeds = isinstance(model, OnnxEmbedder | RemoteEmbedder) or _has(model, "encode")
+    embeds = isinstance(model, OnnxEmbedder | EndpointEmbedder) or _has(model, "encode")
     if callable(model) and not isinstance(model, type) and not embeds:
         function: Callable[[str, list[str]], Any] = model
         return function

@@ -27,7 +27,7 @@ class _Relevance(_Item):
 _Listed = TypeVar("_Listed", bound=_Item)
 
 
-class RemoteEmbedder:
+class EndpointEmbedder:
     """Posts to `/embeddings`. It sends the first `max_characters` of each text."""
 
     def __init__(
@@ -68,7 +68,7 @@ class RemoteEmbedder:
         return vectors
 
 
-class RemoteReranker:
+class EndpointReranker:
     """Posts to `/rerank`. `logits` says whether the server's scores are raw, or from 0 to 1.
 
     Left out, they count as raw from the first one outside that range.

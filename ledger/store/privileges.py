@@ -32,7 +32,7 @@ _RIGHTS = {
 }
 
 
-def grants(store: Literal["data", "keys"], *, role: str = "memory_ledger") -> str:
+def postgres_grants(store: Literal["data", "keys"], *, role: str = "memory_ledger") -> str:
     """SQL for the owner of a store's database to run. `role` can then use the store, but cannot
     update or delete log entries or changes."""
     if store not in ("data", "keys"):

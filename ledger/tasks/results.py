@@ -101,7 +101,7 @@ class Effect:
 
 
 @dataclass(frozen=True, slots=True)
-class TaskException:
+class TaskOverride:
     """A fact that holds for one task only."""
 
     memory: Memory
@@ -118,7 +118,7 @@ class Resumption:
     task: Task | None = None
     choices: tuple[Task, ...] = ()
     preferences: tuple[Memory, ...] = ()
-    exceptions: tuple[TaskException, ...] = ()
+    exceptions: tuple[TaskOverride, ...] = ()
     attempts: tuple[Attempt, ...] = ()
     """The live branch: checked summaries, reasons for going back, and what no summary covers."""
     effects: tuple[Effect, ...] = ()

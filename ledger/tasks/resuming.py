@@ -24,7 +24,7 @@ from .attempts import live_nodes, to_attempt, uncovered
 from .filing import Dossier, Node, Version, current_versions, dossier_of
 from .matching import fitting
 from .progress import Progress
-from .results import AttemptKind, Effect, Resumption, TaskException, TaskStatus
+from .results import AttemptKind, Effect, Resumption, TaskOverride, TaskStatus
 from .versions import to_task
 
 _RELATED_FACTS = 20
@@ -128,7 +128,7 @@ class _Gathering:
             task=task,
             preferences=tuple(served[fact.id] for fact in preferences),
             exceptions=tuple(
-                TaskException(served[new.id], served[old.id] if old else None)
+                TaskOverride(served[new.id], served[old.id] if old else None)
                 for new, old in exceptions.items()
             ),
             attempts=tuple(to_attempt(node, served[node.belief.id]) for node in nodes),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from ..results import Restore
+from ..results import AcceptedRestore
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -25,7 +25,7 @@ class Restoration:
     backup: str
     created_at: datetime
     tenants: tuple[str, ...]
-    accepted: dict[str, Restore]
+    accepted: dict[str, AcceptedRestore]
     """By tenant. Empty without a `reason`: each then awaits `accept_restore`."""
     keys_restored: bool
     replaced: str | None

@@ -7,7 +7,7 @@ def test_bundle_and_disclosure_verify_without_the_ledger(run, remember):
     id = remember("Likes tea\x1b[2J")
     Path("kept").write_text(run("checkpoint", "--json").out)
     run("audit", "export", "bundle", "--disclose", id)
-    run("audit", "disclose", id, "--out", "record")
+    run("audit", "disclose", id, "--output", "record")
     Path("memory").rename("gone")
     for words in (["bundle", "--checkpoint", "kept"], ["record"]):
         path = Path(words[0])

@@ -10,9 +10,9 @@ import pytest
 
 from memory_ledger import (
     Endpoint,
+    EndpointEmbedder,
+    EndpointReranker,
     InvalidInputError,
-    RemoteEmbedder,
-    RemoteReranker,
     UnavailableError,
 )
 from memory_ledger.models import endpoint as module
@@ -137,7 +137,7 @@ def test_each_purpose_is_sent_only_its_own_key(server, monkeypatch):
 
 def test_embeddings_are_batched_cut_prefixed_and_put_in_order(server):
     endpoint = Endpoint(server.url, model="intfloat/e5-small-v2")
-    embedder = RemoteEmbedder(endpoint, batch_size=2, max_characters=3)
+    embedder = EndpointEmbedder(endpoint, batch_size=2, max_characters=3)
     sent = ["passage: one", "passage: two", "passage: thr"]
     assert embedder(["one", "two", "three"]) == Embedder()(sent).tolist()
     embedder.embed_queries(["why"])
@@ -167,7 +167,7 @@ def test_failed_embedding_writes_nothing_and_says_why(server, open_ledger, reply
 
 
 def test_rerankers_scale_stays_the_same_once_it_has_shown_logits(server):
-    reranker = RemoteReranker(Endpoint(server.url, model="m"), batch_size=2)
+    reranker = EndpointReranker(Endpoint(server.url, model="m"), batch_size=2)
     half = (200, {"results": [{"index": 0, "relevance_score": 0.5}]})
     server.script = [half]
     assert reranker("tea", ["a"]) == [0.5]

@@ -5,7 +5,13 @@ import os
 import numpy as np
 import pytest
 
-from memory_ledger import Endpoint, OnnxEmbedder, RemoteEmbedder, RemoteReranker, UnavailableError
+from memory_ledger import (
+    Endpoint,
+    EndpointEmbedder,
+    EndpointReranker,
+    OnnxEmbedder,
+    UnavailableError,
+)
 from tests.vectors.embedders import texts
 
 MEMORIES = ["Peanuts give me hives.", "I drive a Skoda estate.", "My cello lesson is on Thursday."]
@@ -27,7 +33,7 @@ def test_search_finds_by_meaning(open_ledger):
 
 def test_batched_vectors_agree_with_the_same_model_in_onnx():
     many = [f"{memory} Note {number}." for number in range(25) for memory in MEMORIES]
-    remote = np.array(RemoteEmbedder(endpoint("EMBEDDINGS"))(many))
+    remote = np.array(EndpointEmbedder(endpoint("EMBEDDINGS"))(many))
     local = OnnxEmbedder("Xenova/all-MiniLM-L6-v2")(many)
     assert ((remote * local).sum(axis=1) / np.linalg.norm(local, axis=1)).min() > 0.97
 
@@ -35,15 +41,15 @@ def test_batched_vectors_agree_with_the_same_model_in_onnx():
 def test_text_too_long_for_the_server_is_refused_unless_cut():
     server, long = endpoint("EMBEDDINGS", retries=0), "walnut " * 2_000
     with pytest.raises(UnavailableError, match="too long"):
-        RemoteEmbedder(server, max_characters=20_000)([long])
-    assert len(RemoteEmbedder(server, max_characters=500)([long])[0]) == 384
+        EndpointEmbedder(server, max_characters=20_000)([long])
+    assert len(EndpointEmbedder(server, max_characters=500)([long])[0]) == 384
 
 
 def test_reranker_gives_each_text_the_servers_score_for_it_alone():
     server, query = endpoint("RERANKING"), "What do I drive?"
     alone = [server.post("rerank", {"query": query, "documents": [text]}) for text in MEMORIES]
     logits = np.array([reply["results"][0]["relevance_score"] for reply in alone])
-    scores = RemoteReranker(server)(query, MEMORIES)
+    scores = EndpointReranker(server)(query, MEMORIES)
     assert scores == pytest.approx(1 / (1 + np.exp(-logits)), rel=0.02)
     assert len(set(scores)) == len(MEMORIES)
     assert all(0 <= score <= 1 for score in scores)

@@ -210,7 +210,7 @@ def test_token_is_required_and_needs_no_right_to_write(start_opa, policy_folder,
     assert_denied(on(url), "status 401")
     assert_denied(on(url, token=TOKEN + "x"), "status 401")
     assert refund(on(url, token=TOKEN)).verdict == "allow"
-    options = OpaServer(url, TOKEN, timeout_seconds=20)
+    options = OpaServer(url, token=TOKEN, timeout_seconds=20)
     assert TOKEN not in repr(options) + repr(connect_server(options).rego())
 
 

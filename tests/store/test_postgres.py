@@ -16,7 +16,7 @@ from memory_ledger import (
     Ledger,
     NotFoundError,
     UnavailableError,
-    grants,
+    postgres_grants,
 )
 from memory_ledger.opening import tenant_id
 from memory_ledger.store.places import key_store_at
@@ -147,8 +147,8 @@ def test_the_granted_role_runs_the_ledger_but_cannot_rewrite_the_log(ledger, pos
         data, keys = (as_user(url, role, role) for url in owners)
         with pytest.raises(UnavailableError, match="lacks a privilege"):
             Ledger.open(data, keys=keys, root_key=ROOT_KEY)
-        sql(owners[0], grants("data", role=role))
-        sql(owners[1], grants("keys", role=role))
+        sql(owners[0], postgres_grants("data", role=role))
+        sql(owners[1], postgres_grants("keys", role=role))
         options = {"keys": keys, "root_key": ROOT_KEY, "embedder": lambda t: [[1.0, 2.0]] * len(t)}
         with Ledger.open(data, tenant="new", **options) as worker:
             session = worker.session("ann", agent="helper", id="chat")
@@ -175,7 +175,7 @@ def test_the_granted_role_runs_the_ledger_but_cannot_rewrite_the_log(ledger, pos
 @pytest.mark.parametrize("role", ['x"; DROP TABLE entries; --', "", "public", "x" * 64, None])
 def test_a_role_name_cannot_carry_sql(role):
     with pytest.raises(InvalidInputError, match="role"):
-        grants("data", role=role)
+        postgres_grants("data", role=role)
 
 
 def test_nothing_typed_is_readable_in_a_dump(open_ledger, postgres):

@@ -13,8 +13,8 @@ from memory_ledger import (
     InvalidInputError,
     NotFoundError,
     UnavailableError,
-    grants,
     migrate,
+    postgres_grants,
     verify_receipt,
 )
 from memory_ledger.keys import generations
@@ -308,7 +308,7 @@ def test_restricted_role_rotates_and_backs_up_but_cannot_restore(postgres, local
     cluster.sql(urls["data"], f"CREATE ROLE {role}")
     try:
         for name, url in urls.items():
-            cluster.sql(url, grants(name, role=role))
+            cluster.sql(url, postgres_grants(name, role=role))
         data, keys = (
             f"{url}{'&' if '?' in url else '?'}options=-crole%3D{role}" for url in urls.values()
         )

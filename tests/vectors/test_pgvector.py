@@ -7,7 +7,7 @@ import pytest
 from benchmarks import pgvector_recall
 from memory_ledger import Ledger, UnavailableError
 from memory_ledger.keys.keyring import Keyring
-from memory_ledger.store.privileges import grants
+from memory_ledger.store.privileges import postgres_grants
 from memory_ledger.vectors import approximate, hnsw
 
 from ..store import cluster
@@ -101,7 +101,7 @@ def test_role_without_ddl_rights_works_once_the_index_exists(open_indexed, postg
     owner = open_indexed(embedder=Embedder(dimensions=17))
     cluster.sql(url, f"CREATE ROLE {role} LOGIN PASSWORD '{role}'")
     try:
-        cluster.sql(url, grants("data", role=role))
+        cluster.sql(url, postgres_grants("data", role=role))
         parts = urlsplit(url)
         target = parts._replace(netloc=f"{role}:{role}@{parts.netloc.rpartition('@')[2]}").geturl()
         options = {"target": target, "embedder": Embedder(dimensions=17), "index": "pgvector"}

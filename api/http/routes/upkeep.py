@@ -8,12 +8,12 @@ import msgspec
 
 import memory_ledger
 from memory_ledger import (
+    AcceptedRestore,
     Backup,
     Finding,
     InvalidInputError,
     Ledger,
     NotFoundError,
-    Restore,
     Rotation,
 )
 
@@ -46,7 +46,7 @@ class RestoreRequest(Model):
 class Restored(msgspec.Struct):
     backup: str
     created_at: datetime
-    accepted: dict[str, Restore]
+    accepted: dict[str, AcceptedRestore]
     replaced: str | None
     warnings: tuple[str, ...]
 
@@ -107,7 +107,7 @@ def restore_backup(call: OperatorCall, body: RestoreRequest) -> Restored:
 
 
 @routes.operate("POST /v1/operator/accept-restore", reason="disk failure")
-def accept_restore(call: OperatorCall, body: AcceptRestoreRequest) -> Restore:
+def accept_restore(call: OperatorCall, body: AcceptRestoreRequest) -> AcceptedRestore:
     """Take into service a tenant whose data was restored by other means."""
     config, tenant = call.config, body.tenant or call.config.tenant
     with Ledger.open(
