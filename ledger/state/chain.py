@@ -73,6 +73,8 @@ class Chain:
         self.by_id: dict[str, Record] = {}
         self.unsettled: set[int] = set()
         """The numbers of the records that are anything but active since birth."""
+        self.moved: list[tuple[int, Record]] = []
+        """Each move after a birth, by its entry, so that an index can follow them."""
         self.edges: dict[str, list[Move]] = {}
         self.opened = 0
         """This many records, from the first, have been opened."""
@@ -89,6 +91,7 @@ class Chain:
         elif record := self.by_id.get(change.record):
             self.unsettled.add(record.number)
             record.moves.append(move)
+            self.moved.append((entry, record))
         else:
             self.add(Record(change.record, self.id, entry, len(self.records), [move]))
         if self.first_entry is None:
