@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from ..actions.progress import DECISION
 from ..inputs import to_datetime
 from ..model import Verdict
+from ..principal import acts_for
 from ..store.audit import ViewerRows
 from .actors import names_of, open_viewers, principal_id
 from .buffer import Viewer
@@ -55,7 +56,7 @@ def _actors(sight: Sight, page: Sequence[Found]) -> Iterator[tuple[str | None, V
         if happening.what == READ:
             if happening.change and happening.record in shown:
                 viewer = viewers.get(happening.change.other, who)
-                who = viewer if sight.acts_for(viewer.user) else who
+                who = viewer if acts_for(sight.principal, viewer.user) else who
         elif author := authors.get(happening.record):
             who = Viewer(author.principal, "", author.user, author.agent, author.session)
         is_actor = (

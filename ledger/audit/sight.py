@@ -8,10 +8,10 @@ from ..actions.decision import Decision
 from ..actions.progress import Filed
 from ..beliefs.record import MEMORY_KINDS, Content
 from ..beliefs.states import Belief
-from ..beliefs.trust import may_read
+from ..beliefs.trust import has_unlisted_origin, may_read
 from ..errors import DeniedError, NotFoundError
-from ..model import Kind, Reason, Scope, State
-from ..principal import Principal
+from ..model import Kind, Memory, Reason, Scope, State
+from ..principal import Principal, acts_for
 from ..recall.memories import to_memories
 from ..state.view import View
 from ..tenant import Tenant
@@ -28,14 +28,18 @@ def require_content_grant(principal: Principal, asking: str) -> None:
         )
 
 
+def present(tenant: Tenant, view: View, beliefs: Sequence[Belief]) -> list[Memory]:
+    """As a session would be given them, but with no session to have seen them."""
+    tools = tenant.rulebooks.settings(view).trusted_tools
+    delisted = {belief.id for belief in beliefs if has_unlisted_origin(belief, tools)}
+    return to_memories(view, beliefs, delisted=delisted)
+
+
 @dataclass(frozen=True, slots=True)
 class Sight:
     tenant: Tenant
     view: View
     principal: Principal
-
-    def acts_for(self, user: str | None) -> bool:
-        return self.principal.users is None or user in self.principal.users
 
     def reaches(self, belief: Belief | None) -> bool:
         """Whether it lies within the principal's users and groups. None is an erased record."""
@@ -49,8 +53,8 @@ class Sight:
             return True
         if not (content.group is None or groups is None or content.group in groups):
             return False
-        is_shared = content.applies_to is Scope.GROUP
-        return is_shared or self.acts_for(content.author.user if content.author else None)
+        user = content.author.user if content.author else None
+        return content.applies_to is Scope.GROUP or acts_for(self.principal, user)
 
     def is_cleared_for(self, belief: Belief) -> bool:
         return self.reaches(belief) and may_read(self.principal, belief.content)
@@ -78,7 +82,7 @@ class Sight:
     def memories(self, beliefs: Sequence[Belief]) -> tuple[AuditMemory, ...]:
         shown = [belief for belief in beliefs if self.shows(belief)]
         note_reads(self.tenant, self.principal, [belief.record for belief in shown])
-        contents = {memory.id: memory for memory in to_memories(self.view, shown)}
+        contents = {memory.id: memory for memory in present(self.tenant, self.view, shown)}
         return tuple(
             AuditMemory(
                 id=belief.id,

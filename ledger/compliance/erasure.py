@@ -3,6 +3,8 @@
 import contextlib
 from collections.abc import Callable, Sequence
 
+import msgspec
+
 from .. import inputs
 from ..audit.reads import flush_reads
 from ..commit import commit
@@ -40,6 +42,38 @@ def commit_erasure(
     return index
 
 
+def erase_once(
+    tenant: Tenant,
+    principal: Principal,
+    decide: Callable[[Plan], int | None],
+    asked: tuple[object, ...],
+    *,
+    part: int = 0,
+    check_repeat: Callable[[Plan], None] = lambda plan: None,
+) -> Receipt | None:
+    """Under an idempotency key, a repeat gives the first receipt. `asked` stands for the request,
+    and must not name a person: its note outlives them."""
+
+    def decide_once(plan: Plan) -> int | None:
+        def recall(ids: list[str]) -> int:
+            check_repeat(plan)
+            return int(ids[0])
+
+        return once(
+            plan,
+            principal,
+            ERASE,
+            lambda: decide(plan),
+            lambda index: None if index is None else [str(index)],
+            recall,
+            fingerprint=msgspec.json.encode(asked).decode(),
+            part=part,
+        )
+
+    index = commit_erasure(tenant, principal, decide_once)
+    return None if index is None else receipt_after(tenant, index)
+
+
 def erase(
     tenant: Tenant,
     principal: Principal,
@@ -63,31 +97,19 @@ def erase(
         order.pseudonym, order.request = selection.pseudonym, request.id if request else None
         return carry_out(tenant, plan, order, judgement)
 
-    def recall(plan: Plan, ids: list[str]) -> int:
+    def check_repeat(plan: Plan) -> None:
         # The note cannot say whom it was for, and a receipt must not pass for someone still here.
         left = select(plan, selector).beliefs if selector.subject else []
         if not all(belief.is_retained for belief in left):
             raise key_reused()
-        return int(ids[0])
-
-    def decide_once(plan: Plan) -> int:
-        return once(
-            plan,
-            principal,
-            ERASE,
-            lambda: decide(plan),
-            lambda index: [str(index)],
-            lambda ids: recall(plan, ids),
-            fingerprint=repr((selector.memory, selector.sources, *ground, expect)),
-            part=part,
-        )
 
     # Loading and decrypting first keeps the commit lock short.
     with tenant.reading() as view, contextlib.suppress(NotFoundError):
         select(view, selector)
-    index = commit_erasure(tenant, principal, decide_once)
-    assert index is not None
-    return receipt_after(tenant, index)
+    asked = "erase", selector.memory, selector.sources, *ground, expect
+    receipt = erase_once(tenant, principal, decide, asked, part=part, check_repeat=check_repeat)
+    assert receipt is not None
+    return receipt
 
 
 def erase_many(

@@ -2,13 +2,13 @@
 
 from ..actions.progress import DECISION, Filed
 from ..audit.reads import flush_reads, note_reads, readers_of
+from ..audit.sight import present
 from ..beliefs.record import MEMORY_KINDS
 from ..beliefs.states import Belief
 from ..beliefs.trust import may_read
 from ..commit import commit
 from ..inputs import to_datetime
 from ..principal import Principal
-from ..recall.memories import to_memories
 from ..settings import Settings
 from ..state.plan import Plan
 from ..tenant import Tenant
@@ -44,7 +44,7 @@ def export(
                     recipients=tuple(id for id in sorted(readers) if belief.id in readers[id]),
                     other_subjects=_others(belief, subject, memory.user),
                 )
-                for belief, memory in zip(beliefs, to_memories(view, beliefs), strict=True)
+                for belief, memory in zip(beliefs, present(tenant, view, beliefs), strict=True)
             ),
             decisions=tuple(
                 ExportedDecision(

@@ -11,14 +11,11 @@ from ..model import Scope
 from ..presence import Presence
 from ..principal import DUTIES, Principal, require_source
 from ..recall.reader import Reader
-from ..service.idempotency import once
 from ..state.plan import Plan
-from .destruction import ERASE
-from .erasure import commit_erasure
+from .erasure import erase_once
 from .judging import ATTACHMENTS, Question, judge
 from .ordering import Ground, Order, carry_out
 from .receipt import Receipt
-from .receipts import receipt_after
 from .selection import select_from, with_earlier_versions
 
 
@@ -51,20 +48,9 @@ def forget(presence: Presence, ids: Sequence[str], *, confirmed: bool) -> Receip
             seen.note_forgetting(plan)
         return carry_out(tenant, plan, Order.of(plan, principal, "memory", ground), judgement)
 
-    def decide_once(plan: Plan) -> int:
-        return once(
-            plan,
-            principal,
-            ERASE,
-            lambda: decide(plan),
-            lambda index: [str(index)],
-            lambda noted: int(noted[0]),
-            fingerprint=repr((list(ids), confirmed)),
-        )
-
-    index = commit_erasure(tenant, principal, decide_once)
-    assert index is not None
-    return receipt_after(tenant, index)
+    receipt = erase_once(tenant, principal, decide, ("forget", ids, confirmed))
+    assert receipt is not None
+    return receipt
 
 
 def _is_theirs(belief: Belief, user: str) -> bool:

@@ -6,14 +6,14 @@ from itertools import islice
 
 from ..access.rights import Right, require_right
 from ..audit.actors import names_of
+from ..audit.index import open_contents
 from ..audit.reads import flush_reads, note_reads, readers_of
-from ..beliefs.record import MEMORY_KINDS
-from ..beliefs.states import Belief
+from ..audit.sight import present
+from ..beliefs.record import MEMORY_KINDS, Content
 from ..beliefs.trust import may_read
 from ..errors import InvalidInputError
 from ..model import Memory
 from ..principal import Principal, acts_for, require_user
-from ..recall.memories import to_memories
 from ..state.view import View
 from ..store.listing import live_records
 from ..tenant import Tenant
@@ -68,23 +68,26 @@ def _mentions(
     require_right(principal, Right.RETAINED)
     require_user(principal, None)
     pattern = re.compile("|".join(map(_whole_name, names)))
+    # Many times as fast as the pattern, which has to look behind each character.
+    starts = {fold(name).split()[0] for name in names}
 
-    def is_mention(belief: Belief) -> bool:
-        content = belief.content
-        return (
-            content.kind in MEMORY_KINDS
-            and belief.id not in selected
-            and may_read(principal, content)
-            and any(pattern.search(fold(text)) for text in _texts(belief))
-        )
+    def is_mention(content: Content) -> bool:
+        if content.kind not in MEMORY_KINDS:
+            return False
+        text = fold("\0".join(_texts(content)))
+        is_named = any(start in text for start in starts) and pattern.search(text)
+        return bool(is_named) and may_read(principal, content)
 
     after = ""
     while True:
-        # A view for each page, so that the scopes do not all stay in memory.
         with tenant.reading() as view:
             ids = live_records(view.rows, after)
-            beliefs = list(filter(is_mention, view.beliefs(list(view.locate(ids).values()))))
-            memories = to_memories(view, beliefs)
+            # Only a match loads its scope. So does what would not open, to be explained or raised.
+            opened = open_contents(view.rows, view.keyring, view.rows.chains_of(ids))
+            likely = [id for id in ids if id not in opened or is_mention(opened[id])]
+            records = view.locate([id for id in likely if id not in selected]).values()
+            beliefs = [each for each in view.beliefs(list(records)) if is_mention(each.content)]
+            memories = present(tenant, view, beliefs)
         if not ids:
             return
         note_reads(tenant, principal, [belief.record for belief in beliefs])
@@ -102,8 +105,7 @@ def _whole_name(name: str) -> str:
     return start + r"[\s_.-]*".join(map(re.escape, words)) + end
 
 
-def _texts(belief: Belief) -> Iterator[str]:
-    content = belief.content
+def _texts(content: Content) -> Iterator[str]:
     waiting: list[object] = [content.text, content.key, content.source, content.metadata]
     while waiting:
         value = waiting.pop()

@@ -1,6 +1,6 @@
 """Destroys what has expired, one bounded batch at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from .. import inputs
@@ -10,19 +10,17 @@ from ..beliefs.states import Belief
 from ..errors import DeniedError
 from ..model import State
 from ..principal import DEFAULT_PRINCIPAL, Principal, require_user
-from ..service.idempotency import once
 from ..settings import DAY_MICROSECONDS
 from ..state.chain import ATTACHED, RESTORES_CHAIN
 from ..state.plan import Plan
 from ..state.view import View
 from ..store.expiries import ExpiryRows
 from ..tenant import Tenant
-from .erasure import commit_erasure
-from .holding import finish_next
+from .erasure import erase_once
+from .holding import finish_next, has_due_erasures
 from .judging import ATTACHMENTS, Judgement, Keeping, Question, judge
 from .ordering import DEFERRAL, EXPIRY, Ground, Order, carry_out, rejudge
 from .receipt import Receipt
-from .receipts import receipt_after
 
 _DAYS_AFTER_A_RESTORE = 7
 _GROUND = Ground("retention", None)
@@ -38,11 +36,15 @@ def sweep(tenant: Tenant, principal: Principal, limit: int) -> Receipt | None:
         with tenant.reading() as view:
             judge(view, tenant.rulebooks.in_force(view), question, [])
             _require_no_recent_restore(view)
-            batch, passed_over = _choose(tenant, Plan(view), question, limit)
+            # An erasure whose hold has been released goes first, and needs no search.
+            is_due = has_due_erasures(view)
+            batch, passed_over = (
+                ([], []) if is_due else _choose(tenant, Plan(view), question, limit)
+            )
         decide = partial(_destroy, tenant, question, batch, passed_over)
-        index = commit_erasure(tenant, principal, partial(_once, principal, decide))
-        if index is not None or not batch:
-            return None if index is None else receipt_after(tenant, index)
+        receipt = erase_once(tenant, principal, decide, ("sweep",))
+        if receipt is not None or not (batch or is_due):
+            return receipt
 
 
 def _require_no_recent_restore(view: View) -> None:
@@ -54,21 +56,6 @@ def _require_no_recent_restore(view: View) -> None:
                 "holds that were placed after its backup. Place those again meanwhile.",
                 code="recent_restore",
             )
-
-
-def _once(principal: Principal, decide: Callable[[Plan], int | None], plan: Plan) -> int | None:
-    def note(index: int | None) -> list[str] | None:
-        return None if index is None else [str(index)]
-
-    return once(
-        plan,
-        principal,
-        "sweep",
-        lambda: decide(plan),
-        note,
-        lambda ids: int(ids[0]),
-        fingerprint="",
-    )
 
 
 def _choose(

@@ -17,6 +17,7 @@ from ..writes.settling import settle
 from ..writes.staging import Staged
 from ..writes.workspace import Workspace, transaction_closed
 from ..writes.writer import Writer
+from .idempotency import once
 from .request import Request, current_request, key_reused
 from .shelf import ERASED_CAUSE, Header, Shelf, ShelvedWrite
 
@@ -42,7 +43,7 @@ class SharedTransaction(Transaction):
     def begin(cls, presence: Presence, isolation: Isolation) -> "SharedTransaction":
         presence.tenant.require_writable()
         with presence.tenant.noting(durable=True) as view:
-            id, user = view.keyring.new_key().id, view.keyring.pseudonym(presence.caller.user)
+            user = view.keyring.pseudonym(presence.caller.user)
             header = Header(
                 user=user.id,
                 owner=user.name("transaction", _owner(presence)),
@@ -51,8 +52,16 @@ class SharedTransaction(Transaction):
                 erasures=view.tip.erasures,
                 began_at=view.now,
             )
-            Shelf(view, id).begin(header)
-        return cls(presence, id)
+
+            def shelve() -> list[str]:
+                id = view.keyring.new_key().id
+                Shelf(view, id).begin(header)
+                return [id]
+
+            # The transaction's key goes when it ends, so it cannot be what keys the note.
+            asked, principal = f"{header.owner} {isolation}", presence.caller.principal
+            ids: list[str] = once(view, principal, "begin", shelve, list, list, fingerprint=asked)
+        return cls(presence, ids[0])
 
     def _header(self, view: View) -> Header | None:
         header = Shelf(view, self.id).header()

@@ -411,3 +411,16 @@ def test_replay_does_not_tell_an_auditor_the_names_that_a_model_chose(ledger):
     id = ledger.session("alice").authorize("ping", {"sundries": 1}).id
     assert "sundries" in repr(ledger.replay(id).reasons)
     assert "sundries" not in repr(ledger.replay(id, principal=Principal("a", roles=["auditor"])))
+
+
+def test_auditor_and_subject_are_told_that_a_tool_was_delisted(ledger):
+    ledger.set_policy(data={"trusted_tools": ["crm"]})
+    id = ledger.session("ann").remember("Gold member", source="tool:crm").id
+
+    def codes():
+        audited, [exported] = ledger.audit.memory(id), ledger.export(subject="ann").memories
+        return {audited.memory.content.reasons[-1].code, exported.memory.reasons[-1].code}
+
+    assert codes() == {"attested"}
+    ledger.set_policy(data={})
+    assert codes() == {"tool_delisted"}

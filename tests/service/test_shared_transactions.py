@@ -142,3 +142,18 @@ def test_erasure_makes_it_conflict_and_hides_its_writes(ledger, alice, subject):
     assert tx().search("Bob") == []
     with pytest.raises(ConflictError):
         tx().commit()
+
+
+def test_repeated_begin_gives_the_same_transaction(alice, ledger):
+    def begin_once(**options):
+        with idempotency_key("begin-1", b""):
+            return alice().transaction(shared=True, **options).id
+
+    id = begin_once()
+    alice().resume_transaction(id).remember("Likes tea")
+    assert begin_once() == id
+    with pytest.raises(InvalidInputError, match="another request"):
+        begin_once(isolation="serializable")
+    assert len(alice().resume_transaction(id).commit()) == 1
+    ledger.tidy()
+    assert begin_once() == id
