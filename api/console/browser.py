@@ -15,6 +15,7 @@ from .words import LANGUAGES, negotiate
 
 HOME = "/console"
 _YEAR_SECONDS = 365 * 86_400
+_NOTICE_SECONDS = 60
 # A browser drops a cookie of over 4 KB, and an issuer's token can be longer.
 _PIECE_LENGTH = 3_800
 _MAX_PIECES = 4
@@ -32,6 +33,7 @@ class Browser:
         )
         self._changes: dict[str, tuple[str, int | None]] = {}
         session = self.recall("session") or {}
+        self.had_session = self._names("session")[0] in request.cookies
         self.credential: str | None = session.get("credential")
         self._form_token: str | None = session.get("token") or self.recall("visitor")
         chosen = self.recall("language")
@@ -76,6 +78,10 @@ class Browser:
                 # Strict would hold the cookies back on the return from an identity provider.
                 samesite="lax",
             )
+
+    def tell(self, notice: str, /, **values: str | int) -> None:
+        """`notice` is a key of the wording, which the next page shows with these values."""
+        self.keep("notice", [notice, values], _NOTICE_SECONDS)
 
     def choose_language(self, language: str) -> None:
         self.keep("language", language, _YEAR_SECONDS)

@@ -30,9 +30,13 @@ Step = Callable[[Browser], Awaitable[Response]]
 
 
 def to_sign_in(back: str) -> Response:
+    return RedirectResponse(_door(back), 303)
+
+
+def _door(back: str) -> str:
     """Without the query: what is sealed in it is of no use to another sign-in."""
     path = _own_page(back.partition("?")[0])
-    return RedirectResponse(SIGN_IN + ("" if path == HOME else f"?{urlencode({'to': path})}"), 303)
+    return SIGN_IN + ("" if path == HOME else f"?{urlencode({'to': path})}")
 
 
 def _own_page(address: str | None) -> str:
@@ -59,8 +63,9 @@ class Entrance:
         if failure is not None:
             browser.request.state.trace.code = "bad_credential"
         has_oidc = self._config.console.oidc is not None
-        values = {"to": _own_page(back), "failure": failure, "has_oidc": has_oidc, "here": SIGN_IN}
-        return render(browser, "sign_in.html", 403 if failure else 200, dict(values))
+        to = _own_page(back)
+        values = {"to": to, "failure": failure, "has_oidc": has_oidc, "here": _door(to)}
+        return render(browser, "sign_in.html", 403 if failure else 200, values)
 
     async def _ask(self, browser: Browser) -> Response:
         return self._page(browser, browser.request.query_params.get("to"))
@@ -126,7 +131,7 @@ class Entrance:
         if browser.credential is not None:
             await read_form(browser, self._config.limits)
             browser.sign_out()
-            browser.keep("notice", ["shell.signed_out", {}], 60)
+            browser.tell("shell.signed_out")
         return to_sign_in(HOME)
 
     async def _choose_language(self, browser: Browser) -> Response:

@@ -23,7 +23,7 @@ from .forms import Form, read_form
 from .pages import ROUTES
 from .rendering import address_of, assets, render
 from .sealing import Sealer
-from .visit import SEALED, Handler, Visit, sealed_link
+from .visit import PAGE_MARK, SEALED, Handler, Visit, sealed_link
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -83,9 +83,8 @@ class _Console:
     async def visit(self, handler: Handler, browser: Browser) -> Response:
         request, form = browser.request, Form()
         is_post = request.method == "POST"
-        back = HOME if is_post else address_of(browser)
         if browser.credential is None:
-            return to_sign_in(back)
+            return _turn_away(browser)
         readmit = partial(self.admission.identify, request, browser.credential)
         try:
             bearer = await self.admission.admit(request, browser.credential)
@@ -97,8 +96,7 @@ class _Console:
             if refusal.status != 401:
                 raise
             browser.sign_out()
-            browser.keep("notice", ["shell.session_ended", {}], 60)
-            return to_sign_in(back)
+            return _turn_away(browser)
         request.state.bearer = bearer
         # An action takes nothing from the query, which the check of the form does not cover.
         given = form.fields if is_post else dict(request.query_params)
@@ -109,17 +107,23 @@ class _Console:
         background = Background(self.verifications, bearer.tenant, loop, readmit)
 
         def work(ledger: Ledger) -> Response:
-            who = bearer.principal, bearer.tenant
-            return handler(
-                Visit(ledger, *who, params, form.files, self.clock(), browser, background)
-            )
+            principal, now = bearer.principal, self.clock()
+            return handler(Visit(ledger, principal, params, form.files, now, browser, background))
 
         return await self.ledgers.run(bearer.tenant, work)
 
 
+def _turn_away(browser: Browser) -> Response:
+    """Someone who was signed in is told why, and that the form which they sent did nothing."""
+    is_post = browser.request.method == "POST"
+    if browser.had_session:
+        browser.tell("shell.form_too_late" if is_post else "shell.session_ended")
+    return to_sign_in(HOME if is_post else address_of(browser))
+
+
 def _seal_search(visit: Visit) -> Response:
     request = visit.browser.request
-    fields = {name: each for name, each in visit.params.items() if name not in request.path_params}
+    fields = visit.picked(visit.params.keys() - {PAGE_MARK, *request.path_params})
     token = visit.browser.seal(fields) if fields else ""
     return visit.redirect(sealed_link(quote(request.scope["path"]), token))
 
@@ -148,6 +152,6 @@ def _failure_page(browser: Browser, failure: Exception) -> Response:
             "request_failed", failure, request_id=state.trace.request_id, code=state.trace.code
         )
     values = {"error": refusal.error, "status": refusal.status, "trace": state.trace}
-    response = render(browser, "failure.html", refusal.status, dict(values))
+    response = render(browser, "failure.html", refusal.status, values)
     response.headers.update(refusal.headers)
     return response

@@ -2,6 +2,8 @@
 
 import hashlib
 import re
+import secrets
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import cache, partial
 from pathlib import Path
@@ -11,15 +13,18 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from .browser import HOME, Browser
-from .words import LANGUAGES, say
+from .words import LANGUAGES, phrases, say
 
 _FOLDER = Path(__file__).parent
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-# Controls, and what reorders or hides text. The joiners stay: Persian and emoji need them.
+# Controls, and what reorders or hides text. Persian, emoji and Japanese names need the joiners and
+# variation selectors, so those show only in a run, which is how text is hidden in them.
 _UNSEEN = re.compile(
-    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f"
-    "\ud800-\udfff\ufeff\ufff9-\ufffb\U000e0000-\U000e007f]"
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u180e\u200b\u200e\u200f"
+    "\u2028-\u202e\u2060-\u206f\u3164\ud800-\udfff\ufeff\uffa0\ufff9-\ufffb\U000e0000-\U000e007f]"
+    "|[\u200c\u200d\ufe00-\ufe0f\U000e0100-\U000e01ef]{3,}"
 )
+_BLANK = re.compile(r"\A +|(?<! ) +\Z|[^\S ]")
 
 
 @cache
@@ -35,24 +40,33 @@ def _asset_url(name: str) -> str:
     return f"{HOME}/assets/{name}?v={hashlib.sha256(assets()[name][0]).hexdigest()[:12]}"
 
 
+def _code_points(found: re.Match[str]) -> str:
+    return "".join(f"⟨U+{ord(character):04X}⟩" for character in found[0])
+
+
+def spell_id(id: str) -> str:
+    """On one line, with all that tells it from a similar id in sight, so that it can be typed."""
+    return _UNSEEN.sub(_code_points, _BLANK.sub(_code_points, id))
+
+
 def _spell_out(value: object) -> object:
     """Applied to all that a template prints."""
     if value is None:
         return ""
     if not isinstance(value, Markup):
         value = str(value)
-    shown = _UNSEEN.sub(lambda found: f"⟨U+{ord(found[0]):04X}⟩", value)
+    shown = _UNSEEN.sub(_code_points, value)
     return Markup(shown) if isinstance(value, Markup) else shown
 
 
 def _verbatim(value: object) -> Markup:
     """For a field's value, which must come back as it was sent."""
     text = str(escape("" if value is None else value))
-    return Markup(_UNSEEN.sub(lambda found: f"&#{ord(found[0])};", text))
+    return Markup(_UNSEEN.sub(lambda found: "".join(f"&#{ord(c)};" for c in found[0]), text))
 
 
-def _in_utc(pattern: str, moment: datetime) -> str:
-    return moment.astimezone(UTC).strftime(pattern)
+def _in_utc(length: int, moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(" ")[:length]
 
 
 @cache
@@ -71,29 +85,34 @@ def _environment(language: str) -> Environment:
     )
     environment.filters.update(
         number="{:,}".format,
-        day=partial(_in_utc, "%Y-%m-%d"),
-        moment=partial(_in_utc, "%Y-%m-%d %H:%M:%S"),
+        day=partial(_in_utc, len("2026-03-01")),
+        moment=partial(_in_utc, len("2026-03-01 09:00:00")),
         verbatim=_verbatim,
+        spell_id=spell_id,
     )
     return environment
 
 
-def render(browser: Browser, template: str, status: int, values: dict[str, object]) -> HTMLResponse:
+def render(
+    browser: Browser, template: str, status: int, values: Mapping[str, object]
+) -> HTMLResponse:
     request = browser.request
     path = request.scope["path"]
     section = path.removeprefix(HOME).strip("/").partition("/")[0]
+    start = f"{HOME}/{section}" if f"shell.sections.{section}" in phrases("en") else HOME
     notice = browser.recall("notice")
     browser.forget("notice")
     frame = {
         "visit": None,
         "section": section or "overview",
-        "here": address_of(browser) if request.method == "GET" else f"{HOME}/{section}",
+        "here": address_of(browser) if request.method == "GET" else start,
         "form_token": browser.form_token,
+        "page_mark": secrets.token_urlsafe(16),
         "bearer": getattr(request.state, "bearer", None),
         "is_signed_in": browser.credential is not None,
         "flash": notice and say(browser.language, notice[0], **notice[1]),
     }
-    page = _environment(browser.language).get_template(template).render(frame | values)
+    page = _environment(browser.language).get_template(template).render({**frame, **values})
     return HTMLResponse(page, status)
 
 

@@ -1,7 +1,10 @@
 """What a page is made of: a function from a `Visit` to a response, run in a worker thread."""
 
+import hashlib
+import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import TypeVar
@@ -9,25 +12,33 @@ from typing import TypeVar
 from fastapi import Response
 from fastapi.responses import RedirectResponse
 
-from memory_ledger import DeniedError, InvalidInputError, Ledger, Principal
+from memory_ledger import (
+    DeniedError,
+    InvalidInputError,
+    Ledger,
+    LedgerError,
+    Principal,
+    idempotency_key,
+)
 
+from ..http.problems import as_refusal
 from .background import Background
 from .browser import Browser
 from .rendering import render
 from .words import say
 
 _Result = TypeVar("_Result")
-_NOTICE_SECONDS = 60
 _MAX_LINK_LENGTH = 7_000
 SEALED = "_s"
 """The parameter that holds other parameters, sealed."""
+PAGE_MARK = "_page"
+"""The field that tells one showing of a form from the next."""
 
 
 @dataclass(frozen=True, slots=True)
 class Visit:
     ledger: Ledger
     principal: Principal
-    tenant: str
     params: Mapping[str, str]
     """From the path, the query, the form, and what was sealed. An empty value is left out."""
     files: Mapping[str, bytes]
@@ -41,6 +52,9 @@ class Visit:
 
     def t(self, key: str, /, default: str | None = None, **values: object) -> str:
         return say(self.language, key, default, **values)
+
+    def picked(self, names: Iterable[str]) -> dict[str, str]:
+        return {name: self.params[name] for name in names if name in self.params}
 
     def need(self, name: str) -> str:
         if name not in self.params:
@@ -72,6 +86,14 @@ class Visit:
         except DeniedError:
             return None
 
+    def once(self) -> AbstractContextManager[None]:
+        """Around the call that a form asks for. If the form comes again, by a double click or a
+        reload, the call changes nothing and gives its first result."""
+        if PAGE_MARK not in self.params:
+            return nullcontext()
+        sent = json.dumps([self.browser.request.scope["path"], sorted(self.params.items())])
+        return idempotency_key(hashlib.sha256(sent.encode()).hexdigest(), b"")
+
     def seal(self, **values: object) -> str:
         kept = {name: str(value) for name, value in values.items() if value not in (None, "")}
         return self.browser.seal(kept) if kept else ""
@@ -80,13 +102,16 @@ class Visit:
         """The values are sealed, so no person's id gets into a proxy's log or the history."""
         return sealed_link(path, self.seal(**values))
 
-    def render(self, template: str, /, status: int = 200, **values: object) -> Response:
-        return render(self.browser, template, status, {"visit": self, **values})
+    def render(
+        self, template: str, /, error: LedgerError | None = None, **values: object
+    ) -> Response:
+        """With an error, which the template shows, the status is the one that the API gives."""
+        status = 200 if error is None else as_refusal(error).status
+        return render(self.browser, template, status, {"visit": self, "error": error, **values})
 
     def redirect(self, url: str, /, notice: str | None = None, **values: str | int) -> Response:
-        """`notice` is a key of the wording, which the next page shows with these values."""
         if notice is not None:
-            self.browser.keep("notice", [notice, values], _NOTICE_SECONDS)
+            self.browser.tell(notice, **values)
         return RedirectResponse(url, 303)
 
     def download(self, content: bytes | str, filename: str, media_type: str) -> Response:

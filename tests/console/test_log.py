@@ -147,3 +147,18 @@ def test_a_browser_verifies_by_keyboard_on_a_narrow_screen(browse, held):
     page.get_by_text("1 of 4 entries").wait_for()
     held.set()
     page.get_by_text("The log is intact").wait_for()
+
+
+def test_a_verification_that_broke_off_does_not_show_the_last_pass(
+    ledger, sign_in, clock, monkeypatch
+):
+    ledger.verify()
+    clock.advance(minutes=1)
+    monkeypatch.setattr("memory_ledger.api.console.background.MAX_VERIFY_SECONDS", -1)
+    visitor = sign_in("auditor")
+    outcome(visitor, visitor.post(VERIFY))
+    for path in ("/console/log", "/console/log/verification"):
+        assert "did not finish" in visitor.get(path).text
+    clock.advance(minutes=1)
+    ledger.verify()
+    assert "is intact" in visitor.get("/console/log/verification").text

@@ -106,3 +106,13 @@ def test_a_large_lineage_is_drawn_whole_with_no_overlap_in_a_bounded_frame(ledge
 
 def test_a_label_counts_a_chinese_character_twice():
     assert (shorten("abc\ndef", 7), shorten("一二三四五六", 8)) == ("abc def", "一二三…")
+
+
+def test_text_that_hides_is_spelt_out_and_emoji_are_not(ledger, sign_in):
+    flag = "\U0001f3f3\ufe0f\u200d\U0001f308"
+    hiding = "pay\xad\u3164x\U000e0100\U000e0101\ufe01"
+    memory = ledger.session("ann").record(f"{flag} {hiding}", source="user")
+    shown = f"{flag} pay⟨U+00AD⟩⟨U+3164⟩x⟨U+E0100⟩⟨U+E0101⟩⟨U+FE01⟩"
+    desk = sign_in()
+    assert shown in desk.get(f"{LIST}/{memory.id}").text
+    assert desk.post(LIST, words=hiding).all("input", name="words", value=hiding)

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from memory_ledger.api.console.chart import lay_out
+from memory_ledger.api.console.pages.chart import lay_out
 from tests.console.conftest import MARKUP
 
 DENIED = "Not available to your roles"

@@ -204,3 +204,71 @@ def test_markup_shows_as_text(ledger, sign_in):
         (visitor.post(f"{HOME}/check", files=upload), ["ground", "old"]),
     ):
         assert [start for start in starts if start + MARKUP[:50] not in page.text] == []
+
+
+def test_a_form_that_is_sent_twice_is_carried_out_once(people, ledger, officer):
+    def twice(page, action, **fields):
+        first, second = (officer.submit(page, action, **fields) for _ in range(2))
+        assert (first.status, second.status, first.url.path) == (200, 200, second.url.path)
+        return second
+
+    fields = {"kind": "other", "subject": "bob", "reference": "DSR-1"}
+    twice(
+        twice(officer.get(HOME), f"{REQUEST}/open", **fields), f"{REQUEST}/close", outcome="refused"
+    )
+    held = twice(officer.post(PERSON, subject="bob"), f"{PERSON}/hold", reason="Case 114")
+    twice(held, f"{PERSON}/erase", confirmation="bob", reason="gdpr-17")
+    page = officer.post(PERSON, subject=ALICE)
+    twice(page, f"{PERSON}/erase", confirmation=ALICE, reason="gdpr-17")
+    assert (len(ledger.holds()), len(ledger.receipts())) == (1, 2)
+
+    officer.submit(held, f"{PERSON}/hold", reason="Case 114")
+    assert len(ledger.holds()) == 2
+    ledger.session(ALICE).remember("Is back", source="user")
+    assert "already been carried out" in erase(officer, page).text
+    assert left(ledger) == 1
+
+
+@pytest.mark.parametrize(
+    ("stored", "sought", "typed"),
+    [
+        ("Jos\xe9", "Jose\u0301", "Jos\xe9"),
+        ("Jos\xe9", "Jos\xe9", "Jose\u0301"),
+        ("a\nb\u200b ", "a\nb\u200b ", "a⟨U+000A⟩b⟨U+200B⟩⟨U+0020⟩"),
+    ],
+)
+def test_an_id_is_confirmed_as_the_page_shows_it(ledger, officer, stored, sought, typed):
+    ledger.session(stored).remember("Likes tea", source="user")
+    ledger.open_request(kind="erasure", subject=stored, reference="DSR-1")
+    page = officer.post(PERSON, subject=sought)
+    assert page.all("option", value="DSR-1")
+    assert "Memories erased1" in erase(officer, page, typed).text
+
+
+def test_an_id_pasted_with_a_space_does_not_pass_for_an_unknown_person(people, officer):
+    page = officer.post(PERSON, subject=f"{ALICE} ")
+    assert f"{ALICE}⟨U+0020⟩" in page.text
+    [meant] = [link for link in page.links if link.startswith(PERSON)]
+    assert "Memories to erase2" in officer.get(meant).text
+
+
+def test_a_refusal_is_shown_on_the_page_of_its_form(people, ledger, officer):
+    page = officer.submit(officer.post(PERSON, subject=ALICE), f"{PERSON}/withdraw-consent")
+    assert (page.status, "basis consent" in page.text) == (422, True)
+    assert page.hidden(f"{PERSON}/hold")
+    ledger.open_request(kind="other", subject=ALICE, reference="DSR-1")
+    page = officer.submit(officer.post(REQUEST, reference="DSR-1"), f"{REQUEST}/close")
+    assert page.status == 422
+    # No outcome is chosen beforehand, since closing cannot be undone.
+    assert page.all("option")[0]["value"] == ""
+    ledger.close_request("DSR-1", outcome="withdrawn")
+    late = officer.submit(page, f"{REQUEST}/close", outcome="fulfilled")
+    assert (late.status, "StatusWithdrawn" in late.text) == (409, True)
+
+
+def test_a_request_can_be_received_today_east_of_greenwich(ledger, officer, clock):
+    fields = {"kind": "access", "subject": ALICE, "reference": "DSR-1", "received": "2026-03-02"}
+    assert officer.post(f"{REQUEST}/open", **fields).status == 422
+    clock.advance(hours=14)
+    assert officer.post(f"{REQUEST}/open", **fields).status == 200
+    assert ledger.requests()[0].received_at == clock.now

@@ -86,3 +86,37 @@ def test_an_auditor_with_no_grant_sees_no_content_and_decides_nothing(ledger, ma
         assert "onerror" not in page.html
     assert (refused.status, state(ledger, marked)) == (403, "candidate")
     assert auditor.post(SOURCE, source="external:web").status == 403
+
+
+def test_a_rival_that_came_after_the_page_is_not_replaced_unseen(ledger, sign_in):
+    chat = ledger.session("ann")
+    *_, candidate = dispute(chat)
+    desk, approve = sign_in("reviewer"), f"{QUEUE}/{candidate.id}/approve"
+    queue = desk.get(QUEUE)
+    chat.remember("Rome", key="city", source="user")
+    again = desk.submit(queue, approve)
+    assert (again.status, "Rome" in again.text, chat.lookup("city").text) == (409, True, "Rome")
+    assert "was approved" in desk.submit(again, approve).text
+
+
+def test_a_candidate_that_the_queue_cuts_short_is_approved_on_its_own_page(ledger, sign_in):
+    *_, candidate = dispute(ledger.session("ann"), tail=" and so on" * 70 + " THE END")
+    desk, own = sign_in("reviewer"), f"{QUEUE}/{candidate.id}"
+    queue, page = desk.get(QUEUE), desk.get(own)
+    assert (own in queue.links, "THE END" in queue.text) == (True, False)
+    assert not queue.all("form", action=f"{own}/approve")
+    assert "THE END" in page.text
+    assert "was approved" in desk.submit(page, f"{own}/approve").text
+
+
+def test_a_form_that_is_sent_twice_gets_the_same_answer(ledger, sign_in):
+    first, second = (dispute(ledger.session(name))[2] for name in ("ann", "bob"))
+    desk = sign_in("reviewer")
+    queue = desk.get(QUEUE)
+    for memory, verb, told in ((first, "approve", "was approved"), (second, "reject", "rejected")):
+        for _ in range(2):
+            assert told in desk.submit(queue, f"{QUEUE}/{memory.id}/{verb}").text
+    preview = desk.post(SOURCE, source="external:web")
+    for _ in range(2):
+        page = desk.submit(preview, f"{SOURCE}/revoke", reason="Hacked")
+        assert (page.status, "memories were revoked" in page.text) == (200, True)

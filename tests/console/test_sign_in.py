@@ -201,3 +201,22 @@ token_url = "https://id.example/token"
 def test_an_unsafe_configuration_is_refused(text, cause):
     with pytest.raises(InvalidInputError, match=cause):
         read_config(text, Config("memory"))
+
+
+def test_a_form_sent_after_expiry_is_said_to_have_done_nothing(sign_in, ledger, monkeypatch):
+    visitor = sign_in()
+    page = visitor.post("/console/privacy/person", subject="ann")
+    later = time.time() + Console().session_seconds + 1
+    monkeypatch.setattr(time, "time", lambda: later)
+    door = visitor.submit(page, "/console/privacy/person/hold", reason="Case 114")
+    assert ("Nothing was done" in door.text, ledger.holds()) == (True, [])
+
+    door = visitor.submit(visitor.get(page.url), "/console/language", language="zh")
+    back = visitor.submit(door, "/console/sign-in", key=visitor.key)
+    assert (back.status, back.url.path) == (200, "/console/privacy")
+
+
+def test_the_language_can_be_changed_on_the_page_of_a_refused_form(sign_in):
+    visitor = sign_in()
+    refused = visitor.post("/console/sign-out", _token="old")
+    assert visitor.submit(refused, "/console/language", language="zh").status == 200

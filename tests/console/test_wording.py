@@ -31,7 +31,7 @@ def test_every_key_that_is_spelt_out_exists():
         "shell.states": State,
         "shell.trust": Trust,
         "shell.verdicts": Verdict,
-        "overview.kinds": RequestKind,
+        "privacy.request_kinds": RequestKind,
     }.items():
         used |= {f"{prefix}.{value}" for value in values}
     assert "shell.skip" in used

@@ -1,9 +1,19 @@
-"""One module for each entry of the navigation."""
+"""The pages, in the order of the navigation."""
 
-from . import decisions, log, memories, overview, privacy, review
+from . import (
+    decisions,
+    log,
+    memories,
+    overview,
+    privacy_person,
+    privacy_receipts,
+    privacy_register,
+    review,
+)
 
+_PRIVACY = (privacy_register, privacy_person, privacy_receipts)
 ROUTES = {
     route: handler
-    for module in (overview, memories, decisions, review, privacy, log)
+    for module in (overview, memories, decisions, review, *_PRIVACY, log)
     for route, handler in module.pages.routes.items()
 }

@@ -17,8 +17,8 @@ _PAGE_SIZE = 50
 
 @pages.get(_LIST)
 def decisions(visit: Visit) -> Response:
-    filters = {name: visit.params[name] for name in _FILTERS if name in visit.params}
-    cursor, page, error, status = visit.params.get("cursor"), None, None, 200
+    filters = visit.picked(_FILTERS)
+    cursor, page, error = visit.params.get("cursor"), None, None
     try:
         until = visit.moment("until")
         page = visit.ledger.audit.events(
@@ -37,10 +37,9 @@ def decisions(visit: Visit) -> Response:
     except (DeniedError, InvalidInputError) as refusal:
         if not filters:
             raise
-        error, status = refusal, 403 if isinstance(refusal, DeniedError) else 422
+        error = refusal
     return visit.render(
         "decisions/list.html",
-        status,
         page=page,
         error=error,
         filters=filters,

@@ -8,12 +8,8 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
-from memory_ledger import AuditMemory, Trust
-
-if TYPE_CHECKING:
-    from memory_ledger import Lineage
+from memory_ledger import AuditMemory, Lineage, Trust
 
 WIDTH = 980
 _GUTTER, _MARGIN, _GAP, _ROW_GAP = 96, 8, 14, 52
@@ -68,7 +64,7 @@ class Graph:
     arrows: tuple[Arrow, ...]
 
 
-def lay_out(lineage: "Lineage") -> Graph:
+def lay_out(lineage: Lineage) -> Graph:
     steps = _steps(lineage)
     parents: dict[str, list[str]] = defaultdict(list)
     for parent, child, _ in lineage.edges:
@@ -92,7 +88,7 @@ def lay_out(lineage: "Lineage") -> Graph:
     return Graph(WIDTH, height, tuple(rows), tuple(boxes), _arrows(lineage, box_of))
 
 
-def _steps(lineage: "Lineage") -> dict[str, int]:
+def _steps(lineage: Lineage) -> dict[str, int]:
     """By the longest way, so that every arrow points down."""
     root = lineage.nodes[0].id
     steps: dict[str, int] = {}
@@ -161,7 +157,7 @@ def shorten(text: str, columns: int) -> str:
     return line
 
 
-def _arrows(lineage: "Lineage", box_of: Mapping[str, Box]) -> tuple[Arrow, ...]:
+def _arrows(lineage: Lineage, box_of: Mapping[str, Box]) -> tuple[Arrow, ...]:
     """One for each pair of boxes and kind of tie, however many edges it stands for."""
     counts = Counter(
         (box_of[parent].memories[0].id, box_of[child].memories[0].id, tie)

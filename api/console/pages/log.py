@@ -16,9 +16,10 @@ from memory_ledger import (
     Kind,
     Ledger,
     NotFoundError,
+    Verification,
 )
 
-from ..background import MAX_VERIFY_SECONDS
+from ..background import MAX_VERIFY_SECONDS, Run
 from ..visit import Pages, Visit, attachment
 
 pages = Pages()
@@ -51,9 +52,17 @@ def _first_event(visit: Visit, by: str | None = None, id: str | None = None) -> 
     return page.items[0] if page.items else None
 
 
-def _name_of(visit: Visit, principal_id: str) -> str | None:
+def name_of(visit: Visit, principal_id: str) -> str | None:
     event = _first_event(visit, by=principal_id)
     return event.principal if event else None
+
+
+def _latest_run(visit: Visit, last: Verification | None) -> Run | None:
+    """One that is running, or that broke off since the last stored result, which must not pass
+    for its own."""
+    run = visit.background.verification
+    broke_off = run and run.error and (last is None or last.time <= run.started_at)
+    return run if run and (run.is_running or broke_off) else None
 
 
 @pages.get("/console/log")
@@ -65,15 +74,16 @@ def entries(visit: Visit) -> Response:
     end = min(visit.integer("before", checkpoint.size), checkpoint.size)
     start = max(end - _PAGE, 0)
     found = list(islice(ledger.entries(start=start, principal=principal), end - start))
+    last = ledger.audit.last_verification(principal=principal)
     return visit.render(
         "log/index.html",
         entries=found[::-1],
-        names={id: _name_of(visit, id) for id in {entry.principal for entry in found}},
+        names={id: name_of(visit, id) for id in {entry.principal for entry in found}},
         older=start or None,
         newer=end + _PAGE if end < checkpoint.size else None,
         checkpoint=checkpoint,
-        verification=ledger.audit.last_verification(principal=principal),
-        run=visit.background.verification,
+        verification=last,
+        run=_latest_run(visit, last),
     )
 
 
@@ -104,7 +114,9 @@ def verification(visit: Visit) -> Response:
     _require_auditor(visit)
     run, since = visit.background.verification, visit.moment("since")
     last = visit.ledger.audit.last_verification(principal=visit.principal)
-    if run and not run.is_running and (since is None or run.started_at < since):
+    if since is None:
+        run = _latest_run(visit, last)
+    elif run and not run.is_running and run.started_at < since:
         run = None
     if since and last and last.time < since:
         last = None
@@ -151,7 +163,7 @@ def entry(visit: Visit) -> Response:
     return visit.render(
         "log/entry.html",
         entry=found,
-        name=_name_of(visit, found.principal),
+        name=name_of(visit, found.principal),
         records={id: _first_event(visit, id=id) for id in shown},
         following=offset + _PAGE if offset + _PAGE < len(found.records) else None,
         offset=offset,

@@ -16,7 +16,7 @@ _STATES = [state for state in State if state not in (State.STAGED, State.ERASED)
 @pages.get("/console/memories")
 def search(visit: Visit) -> Response:
     given = visit.params
-    page, error, status = None, None, 200
+    page = error = None
     try:
         page = visit.ledger.audit.memories(
             words=given.get("words", "").strip() or None,
@@ -31,13 +31,12 @@ def search(visit: Visit) -> Response:
             principal=visit.principal,
         )
     except (DeniedError, InvalidInputError) as refusal:
-        error, status = refusal, 403 if isinstance(refusal, DeniedError) else 422
+        error = refusal
     return visit.render(
         "memories/list.html",
-        status,
         page=page,
         error=error,
-        filters={name: given[name] for name in _FILTERS if name in given},
+        filters=visit.picked(_FILTERS),
         is_short=page is not None and page.cursor is not None and len(page.items) < _PAGE,
         states=[(state, visit.t(f"shell.states.{state}")) for state in _STATES],
         trusts=[(trust, visit.t(f"shell.trust.{trust}")) for trust in reversed(Trust)],

@@ -8,8 +8,8 @@ from fastapi import Response
 
 from memory_ledger import IntegrityError
 
-from ..chart import lay_out
 from ..visit import Pages, Visit
+from .chart import lay_out
 from .log import checkpoint_of
 
 pages = Pages()

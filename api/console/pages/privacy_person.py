@@ -1,14 +1,18 @@
 """One person: their standing, what an erasure would reach, and what an officer can do for them."""
 
+from collections.abc import Callable
 from functools import partial
+from unicodedata import normalize
 
 from fastapi import Response
 
-from memory_ledger import ConflictError, DeniedError, InvalidInputError
+from memory_ledger import ConflictError, DeniedError, InvalidInputError, LedgerError
 
+from ..rendering import spell_id
 from ..visit import Pages, Visit
 
 pages = Pages()
+_Action = Callable[[Visit, str], Response]
 _PERSON, _RECEIPTS = "/console/privacy/person", "/console/privacy/receipts"
 _GROUNDS = ("gdpr-17", "pipl-47", "account-closed", "unspecified")
 """A ground stays readable for ever, so the form has no free text that could hold a name."""
@@ -16,11 +20,19 @@ _GROUNDS = ("gdpr-17", "pipl-47", "account-closed", "unspecified")
 
 @pages.get(_PERSON)
 def person(visit: Visit) -> Response:
+    if "subject" not in visit.params:
+        # As after a new sign-in, which comes back without the sealed part of the link.
+        return visit.redirect("/console/privacy")
     return _person_page(visit)
 
 
-def _person_page(visit: Visit, status: int = 200, refusal: str | None = None) -> Response:
-    ledger, subject = visit.ledger, visit.need("subject")
+def _subject(visit: Visit) -> str:
+    """In the form in which the library compares ids and gives them back."""
+    return normalize("NFC", visit.need("subject"))
+
+
+def _person_page(visit: Visit, error: LedgerError | None = None) -> Response:
+    ledger, subject = visit.ledger, _subject(visit)
     standing = ledger.standing(subject=subject, principal=visit.principal)
     lines = visit.params.get("names", "").splitlines()
     names = [line.strip() for line in lines if line.strip()]
@@ -29,12 +41,12 @@ def _person_page(visit: Visit, status: int = 200, refusal: str | None = None) ->
     if names:
         try:
             preview = look(names=names)
-        except (DeniedError, InvalidInputError) as error:
-            search_error = error
+        except (DeniedError, InvalidInputError) as refusal:
+            search_error = refusal
     register = visit.if_allowed(lambda: ledger.requests(principal=visit.principal)) or []
     return visit.render(
         "privacy/person.html",
-        status,
+        error,
         subject=subject,
         standing=standing,
         preview=preview or visit.if_allowed(look),
@@ -42,21 +54,34 @@ def _person_page(visit: Visit, status: int = 200, refusal: str | None = None) ->
         search_error=search_error,
         requests=[each for each in register if each.subject == subject],
         grounds=[(name, visit.t(f"privacy.grounds.{name}")) for name in _GROUNDS],
-        refusal=refusal,
     )
+
+
+def _action(name: str) -> Callable[[_Action], _Action]:
+    """A form of the person's page. What the officer can put right is shown on that page."""
+
+    def register(act: _Action) -> _Action:
+        def handler(visit: Visit) -> Response:
+            subject = _subject(visit)
+            try:
+                return act(visit, subject)
+            except (ConflictError, InvalidInputError) as error:
+                return _person_page(visit, error)
+
+        pages.post(f"{_PERSON}/{name}")(handler)
+        return act
+
+    return register
 
 
 def _back(visit: Visit, notice: str) -> Response:
-    return visit.redirect(visit.link(_PERSON, subject=visit.need("subject")), notice)
+    return visit.redirect(visit.link(_PERSON, subject=_subject(visit)), notice)
 
 
-@pages.post(f"{_PERSON}/export")
-def export(visit: Visit) -> Response:
-    found = visit.ledger.export(
-        subject=visit.need("subject"),
-        reference=visit.params.get("reference"),
-        principal=visit.principal,
-    )
+@_action("export")
+def export(visit: Visit, subject: str) -> Response:
+    reference = visit.params.get("reference")
+    found = visit.ledger.export(subject=subject, reference=reference, principal=visit.principal)
     name = f"export-{found.exported_at:%Y%m%d-%H%M%S}"
     if visit.params.get("format") == "json":
         return visit.download(found.to_json(), f"{name}.json", "application/json")
@@ -64,28 +89,28 @@ def export(visit: Visit) -> Response:
     return visit.download(page, f"{name}.html", "text/html")
 
 
-@pages.post(f"{_PERSON}/hold")
-def hold(visit: Visit) -> Response:
-    subject, reason = visit.need("subject"), visit.need("reason")
-    visit.ledger.hold(subject=subject, reason=reason, principal=visit.principal)
+@_action("hold")
+def hold(visit: Visit, subject: str) -> Response:
+    with visit.once():
+        visit.ledger.hold(subject=subject, reason=visit.need("reason"), principal=visit.principal)
     return _back(visit, "privacy.done.held")
 
 
-@pages.post(f"{_PERSON}/release")
-def release(visit: Visit) -> Response:
+@_action("release")
+def release(visit: Visit, subject: str) -> Response:
     if "understood" not in visit.params:
         raise InvalidInputError(visit.t("privacy.unacknowledged"))
-    target = visit.link(_PERSON, subject=visit.need("subject"))
     receipts = visit.ledger.release(visit.need("hold"), principal=visit.principal)
-    if receipts:
-        target = f"{_RECEIPTS}/{receipts[0].id}" if len(receipts) == 1 else _RECEIPTS
+    if not receipts:
+        return _back(visit, "privacy.done.released")
+    target = f"{_RECEIPTS}/{receipts[0].id}" if len(receipts) == 1 else _RECEIPTS
     return visit.redirect(target, "privacy.done.released")
 
 
-@pages.post(f"{_PERSON}/restrict")
-def restrict(visit: Visit) -> Response:
+@_action("restrict")
+def restrict(visit: Visit, subject: str) -> Response:
     visit.ledger.restrict(
-        subject=visit.need("subject"),
+        subject=subject,
         reason=visit.need("reason"),
         reference=visit.params.get("reference"),
         principal=visit.principal,
@@ -93,39 +118,36 @@ def restrict(visit: Visit) -> Response:
     return _back(visit, "privacy.done.restricted")
 
 
-@pages.post(f"{_PERSON}/lift")
-def lift(visit: Visit) -> Response:
-    visit.ledger.resume(subject=visit.need("subject"), principal=visit.principal)
+@_action("lift")
+def lift(visit: Visit, subject: str) -> Response:
+    visit.ledger.resume(subject=subject, principal=visit.principal)
     return _back(visit, "privacy.done.lifted")
 
 
-@pages.post(f"{_PERSON}/withdraw-consent")
-def withdraw_consent(visit: Visit) -> Response:
-    subject, purpose = visit.need("subject"), visit.params.get("purpose")
+@_action("withdraw-consent")
+def withdraw_consent(visit: Visit, subject: str) -> Response:
+    purpose = visit.params.get("purpose")
     visit.ledger.withdraw_consent(subject=subject, purpose=purpose, principal=visit.principal)
     return _back(visit, "privacy.done.withdrawn")
 
 
-@pages.post(f"{_PERSON}/give-consent")
-def give_consent(visit: Visit) -> Response:
-    subject, purpose = visit.need("subject"), visit.params.get("purpose")
+@_action("give-consent")
+def give_consent(visit: Visit, subject: str) -> Response:
+    purpose = visit.params.get("purpose")
     visit.ledger.give_consent(subject=subject, purpose=purpose, principal=visit.principal)
     return _back(visit, "privacy.done.given")
 
 
-@pages.post(f"{_PERSON}/erase")
-def erase(visit: Visit) -> Response:
-    subject, digest = visit.need("subject"), visit.need("expect")
-    if visit.params.get("confirmation") != subject:
-        return _person_page(visit, 422, visit.t("privacy.refused.mistyped"))
-    try:
+@_action("erase")
+def erase(visit: Visit, subject: str) -> Response:
+    if normalize("NFC", visit.params.get("confirmation", "")) not in (subject, spell_id(subject)):
+        raise InvalidInputError("The confirmation is not the person's id.", code="mistyped")
+    with visit.once():
         receipt = visit.ledger.erase(
             subject=subject,
             reason=visit.need("reason"),
             reference=visit.params.get("reference"),
-            expect=digest,
+            expect=visit.need("expect"),
             principal=visit.principal,
         )
-    except ConflictError as error:
-        return _person_page(visit, 409, visit.t(f"privacy.refused.{error.code}", str(error)))
     return visit.redirect(f"{_RECEIPTS}/{receipt.id}", "privacy.done.erased")

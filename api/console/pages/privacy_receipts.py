@@ -7,6 +7,7 @@ from fastapi import Response
 from memory_ledger import IntegrityError, InvalidInputError, Receipt, verify_receipt
 
 from ..visit import Pages, Visit
+from .log import name_of
 
 pages = Pages()
 _RECEIPTS = "/console/privacy/receipts"
@@ -49,22 +50,15 @@ def receipt_json(visit: Visit) -> Response:
 @pages.get(_RECEIPTS + "/{id}/page")
 def receipt_page(visit: Visit) -> Response:
     found = _fetch(visit)
-    names = {id: name for id in (found.requested_by, *found.read_by) if (name := _name(visit, id))}
+    ids = (found.requested_by, *found.read_by)
+    names = {id: name for id in ids if (name := name_of(visit, id))}
     page = found.to_html(language=visit.params.get("language", visit.language), names=names)
     return visit.download(page, f"receipt-{found.id}.html", "text/html")
 
 
-def _name(visit: Visit, principal_id: str) -> str | None:
-    """From the log, since the preview that named the readers cannot be had after the erasure."""
-    page = visit.if_allowed(
-        lambda: visit.ledger.audit.events(by=principal_id, limit=1, principal=visit.principal)
-    )
-    return page.items[0].principal if page and page.items else None
-
-
 @pages.get(_CHECK)
 def check_form(visit: Visit) -> Response:
-    return visit.render("privacy/check.html", receipt=None, failure=None)
+    return visit.render("privacy/check.html", receipt=None)
 
 
 @pages.post(_CHECK)
@@ -72,5 +66,6 @@ def check(visit: Visit) -> Response:
     try:
         found = verify_receipt(visit.files.get("receipt", b""), visit.ledger.verifier_key)
     except (IntegrityError, InvalidInputError) as failure:
-        return visit.render("privacy/check.html", 422, receipt=None, failure=failure)
-    return visit.render("privacy/check.html", receipt=found, failure=None)
+        # The file is at fault, not the ledger, whatever the class of the error.
+        return visit.render("privacy/check.html", InvalidInputError(str(failure)), receipt=None)
+    return visit.render("privacy/check.html", receipt=found)

@@ -38,13 +38,14 @@ def preview(visit: Visit) -> Response:
 @pages.post(f"{_SOURCE}/revoke")
 def revoke(visit: Visit) -> Response:
     try:
-        impact = visit.ledger.audit.revoke(
-            **_origin(visit),
-            reason=visit.need("reason"),
-            expect=visit.need("expect"),
-            limit=1,
-            principal=visit.principal,
-        )
+        with visit.once():
+            impact = visit.ledger.audit.revoke(
+                **_origin(visit),
+                reason=visit.need("reason"),
+                expect=visit.need("expect"),
+                limit=1,
+                principal=visit.principal,
+            )
     except (ConflictError, InvalidInputError) as refusal:
         return _preview(visit, refusal)
     count = impact.counts["roots"] + impact.counts["descendants"]
@@ -59,16 +60,27 @@ def candidate(visit: Visit) -> Response:
 @pages.post(f"{_QUEUE}/{{id}}/approve")
 def approve(visit: Visit) -> Response:
     try:
-        visit.ledger.audit.approve(visit.params["id"], principal=visit.principal)
+        _require_rivals_seen(visit)
+        with visit.once():
+            visit.ledger.audit.approve(visit.params["id"], principal=visit.principal)
     except (ConflictError, DeniedError) as refusal:
         return _candidate(visit, refusal)
     return _back_to_queue(visit, "review.approved")
 
 
+def _require_rivals_seen(visit: Visit) -> None:
+    """Or approving from an old page would replace a memory that the reviewer never saw."""
+    if seen := visit.params.get("seen"):
+        detail = visit.ledger.audit.memory(visit.params["id"], principal=visit.principal)
+        if {rival.id for rival in detail.rivals} - set(seen.split()):
+            raise ConflictError("The candidate has a new rival.", code="rivals_changed")
+
+
 @pages.post(f"{_QUEUE}/{{id}}/reject")
 def reject(visit: Visit) -> Response:
     try:
-        visit.ledger.audit.reject(visit.params["id"], principal=visit.principal)
+        with visit.once():
+            visit.ledger.audit.reject(visit.params["id"], principal=visit.principal)
     except (ConflictError, DeniedError) as refusal:
         return _candidate(visit, refusal)
     return _back_to_queue(visit, "review.rejected")
@@ -80,7 +92,7 @@ def _back_to_queue(visit: Visit, notice: str) -> Response:
 
 def _candidate(visit: Visit, error: LedgerError | None) -> Response:
     detail = visit.ledger.audit.memory(visit.params["id"], principal=visit.principal)
-    return visit.render("review/one.html", _status(error), detail=detail, error=error)
+    return visit.render("review/one.html", detail=detail, error=error)
 
 
 def _origin(visit: Visit) -> _Origin:
@@ -104,15 +116,5 @@ def _preview(visit: Visit, error: LedgerError | None) -> Response:
             )
         except (DeniedError, InvalidInputError) as refusal:
             error = refusal
-    filters = {name: visit.params[name] for name in _FILTERS if name in visit.params}
-    return visit.render(
-        "review/source.html", _status(error), impact=impact, filters=filters, error=error
-    )
-
-
-def _status(error: LedgerError | None) -> int:
-    if error is None:
-        return 200
-    return (
-        403 if isinstance(error, DeniedError) else 409 if isinstance(error, ConflictError) else 422
-    )
+    filters = visit.picked(_FILTERS)
+    return visit.render("review/source.html", impact=impact, filters=filters, error=error)
