@@ -9,6 +9,7 @@ OPA_PREFIX := .tools/opa-$(OPA_VERSION)
 OPA := $(OPA_PREFIX)/bin/opa
 VAULT_PREFIX := .tools/vault-$(VAULT_VERSION)
 VAULT := $(VAULT_PREFIX)/bin/vault
+PEERS := .tools/peers/bin/python
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/$(OPA_PREFIX)/bin:$(CURDIR)/$(VAULT_PREFIX)/bin:$(PATH)
 
 .PHONY: help venv demo test test-full model-check model-walk lint opa policy policy-check install-check pins clean
@@ -44,6 +45,9 @@ model-check: venv ## Hold 10,000 random traces against the model; ARGS="--seed 1
 
 model-walk: venv ## Hold every trace of four steps against the model; ARGS="--length 5" goes further
 	$(BIN)/python -m tests.model.walk $(ARGS)
+
+bench: peers ## Time the ledger beside Mem0 and LangGraph's stores; see ARGS=--help
+	@bash scripts/services.sh with $(PEERS) -m benchmarks.peers $(ARGS)
 
 restart-load: venv ## 10,000 operations from 32 clients on 4 workers, while PostgreSQL restarts
 	@bash scripts/services.sh with $(BIN)/python -m benchmarks.restart_load $(ARGS)
@@ -91,6 +95,14 @@ install-check: venv ## Install from a wheel and from git, outside the checkout, 
 pins: $(UV) ## Regenerate constraints.txt; ARGS=--upgrade also moves the existing pins
 	$(UV) pip compile --quiet --universal --python-version 3.11 --all-extras --group dev \
 		--no-annotate --custom-compile-command "make pins" -o constraints.txt pyproject.toml $(ARGS)
+	@# Mem0 needs an older protobuf, which the ledger uses only for ONNX models.
+	grep -v '^protobuf' constraints.txt | $(UV) pip compile --quiet --universal --python-version 3.11 \
+		--extra postgres --extra vectors --group peers --constraints - --no-annotate \
+		--custom-compile-command "make pins" -o benchmarks/peers/pins.txt pyproject.toml $(ARGS)
+
+peers: $(UV) $(PEERS)
+	@$(UV) pip install --quiet --compile-bytecode --python $(PEERS) --editable . \
+		--requirements benchmarks/peers/pins.txt --build-constraints constraints.txt
 
 venv: $(UV) ## Make or update .venv from the pins
 	@$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --editable . --group dev \
@@ -109,9 +121,11 @@ $(UV):
 
 $(OPA): PACKAGE := opa=$(OPA_VERSION)
 $(VAULT): PACKAGE := vault=$(VAULT_VERSION)
-$(OPA) $(VAULT):
+# SqliteStore's index needs a Python that can load SQLite extensions, and many builds cannot.
+$(PEERS): PACKAGE := python=3.11
+$(OPA) $(VAULT) $(PEERS):
 	@command -v micromamba >/dev/null || { \
-		echo "OPA, Vault and PostgreSQL need micromamba, which is not on PATH. To get it, see" >&2; \
+		echo "This needs micromamba, which is not on PATH. To get it, see" >&2; \
 		echo "https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html" >&2; \
 		exit 1; }
 	micromamba create --yes --quiet --prefix "$(abspath $(@D)/..)" \

@@ -6,9 +6,9 @@ from statistics import fmean
 
 from memory_ledger import Context, Ledger, Memory, count_tokens
 
+from ..tables import mean, table
 from .datasets import EVIDENCE_NOTE, Conversation
 from .locomo import store
-from .tables import mean, table
 
 BUDGETS = (500, 1_000, 2_000, 4_000)
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from memory_ledger import Ledger
 
+from ..tables import mean, table
 from .datasets import CATEGORIES, EVIDENCE_NOTE, Conversation
-from .tables import mean, table
 
 LIMIT = 10
 

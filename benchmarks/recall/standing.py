@@ -8,10 +8,10 @@ from pathlib import Path
 
 from memory_ledger import Kind, Ledger, Memory
 
+from ..tables import share, table
 from . import datasets
 from .context import checked_context, shown
 from .datasets import Case
-from .tables import share, table
 
 TURNS, BUDGET, LIMIT = 300, 2_000, 10
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from memory_ledger import Ledger
 
+from ..tables import mean, table
 from .datasets import Paragraph
-from .tables import mean, table
 
 LIMIT = 5
 
