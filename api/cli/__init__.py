@@ -1,7 +1,7 @@
 """The `memory-ledger` command.
 
-Its modules reach `Ledger` as `memory_ledger.Ledger`, at call time, so that `--help` and an
-offline `verify-receipt` load no database code.
+`contents.py` lists the commands. Their modules reach `Ledger` as `memory_ledger.Ledger`, at call
+time, so that `--help` and an offline `verify-receipt` load no database code.
 """
 
 from .app import main

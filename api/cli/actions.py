@@ -10,14 +10,14 @@ import typer
 from memory_ledger import Decision, DecisionStatus, InvalidInputError, Verdict
 
 from . import output, parsing
+from .help import Commands
 from .options import DecisionId, Json, Who, open_ledger, option, with_session
 
-_PANEL = "Actions"
-commands = typer.Typer()
-_decisions = typer.Typer(help="Show, confirm, use, complete or replay a decision.")
-_compensations = typer.Typer(help="List or close actions whose support was revoked.")
-commands.add_typer(_decisions, name="decision", rich_help_panel=_PANEL)
-commands.add_typer(_compensations, name="compensation", rich_help_panel=_PANEL)
+commands = Commands()
+_decisions = Commands("Show, confirm, use, complete or replay a decision.")
+_compensations = Commands("List or close actions whose support was revoked.")
+commands.add_typer(_decisions, name="decision")
+commands.add_typer(_compensations, name="compensation")
 
 # More digits than a double holds, or a leading zero, mean an account or a code, not an amount.
 _LITERAL = re.compile(r"true|false|-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,15})?")
@@ -38,7 +38,7 @@ _Pairs = Annotated[
 ]
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 @with_session
 def authorize(
     who: Who,
@@ -115,7 +115,6 @@ def complete(
             "--source",
             "SOURCE",
             "tool:NAME or external:NAME; by default tool:ACTION.",
-            variable="EVIDENCE_SOURCE",
         ),
     ] = None,
     failed: Annotated[bool, typer.Option("--failed", help="The action did not happen.")] = False,

@@ -1,4 +1,4 @@
-"""Puts the groups of commands together, and turns every failure into a message and a status."""
+"""The global options. It also turns every failure into a message and a status."""
 
 import io
 import itertools
@@ -11,31 +11,10 @@ import typer
 
 from memory_ledger import InvalidInputError, LedgerError
 
-from . import (
-    actions,
-    audit,
-    demo,
-    erasure,
-    evidence,
-    ingestion,
-    lineage,
-    loading,
-    mcp,
-    memories,
-    models,
-    moving,
-    output,
-    policies,
-    privacy,
-    queries,
-    recall,
-    restoring,
-    review,
-    service,
-    tasks,
-    upkeep,
-)
-from .options import Invocation, Json, option
+from . import output
+from .contents import Contents
+from .help import CONTEXT_SETTINGS, PROGRAM, help_for
+from .options import Invocation, Json, setting
 
 _FAILED, _MISUSED, _INTERRUPTED = 1, 2, 130
 _GLOBAL_OPTIONS = (
@@ -50,69 +29,45 @@ _GLOBAL_OPTIONS = (
     "--extractor",
 )
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for group in (
-    demo,
-    loading,
-    memories,
-    recall,
-    ingestion,
-    tasks,
-    models,
-    moving,
-    restoring,
-    review,
-    lineage,
-    actions,
-    policies,
-    erasure,
-    privacy,
-    audit,
-    queries,
-    evidence,
-    upkeep,
-    service,
-    mcp,
-):
-    app.add_typer(group.commands)
+app = typer.Typer(cls=Contents, add_completion=False, rich_markup_mode=None)
 
 
 def _show_version(wanted: bool) -> None:
     if wanted:
         from importlib.metadata import version
 
-        output.say(f"memory-ledger {version('memory-ledger')}")
+        print(f"memory-ledger {version('memory-ledger')}")
         raise typer.Exit
 
 
-@app.callback(context_settings={"help_option_names": ["--help", "-h"]})
+@app.callback(context_settings=CONTEXT_SETTINGS)
 def _locate(
     context: typer.Context,
     ledger: Annotated[
-        str, option("--ledger", "PLACE", "The ledger's folder, or a PostgreSQL URL.")
+        str, setting("--ledger", "PLACE", "The ledger's folder, or a PostgreSQL URL.")
     ] = "./memory",
     keys: Annotated[
-        str | None, option("--keys", "PLACE", "The key store's folder or URL, if kept apart.")
+        str | None, setting("--keys", "PLACE", "The key store's folder or URL, if kept apart.")
     ] = None,
     root_key: Annotated[
-        str | None, option("--root-key", "KEY", "The root key: a file, env:NAME or vault:KEY.")
+        str | None, setting("--root-key", "KEY", "The root key: a file, env:NAME or vault:KEY.")
     ] = None,
-    tenant: Annotated[str, option("--tenant", "NAME", "Whose log and keys to use.")] = "default",
+    tenant: Annotated[str, setting("--tenant", "NAME", "Whose log and keys to use.")] = "default",
     policy: Annotated[
-        str | None, option("--policy", "URL", "An OPA server to ask, if not in process.")
+        str | None, setting("--policy", "URL", "An OPA server to ask, if not in process.")
     ] = None,
     witnesses: Annotated[
-        str | None, option("--witnesses", "FILE", "The witnesses that cosign checkpoints.")
+        str | None, setting("--witnesses", "FILE", "The witnesses that cosign checkpoints.")
     ] = None,
     embedder: Annotated[
         str | None,
-        option("--embedder", "MODEL", "Search by meaning: a hub name, folder or URL#MODEL."),
+        setting("--embedder", "MODEL", "Search by meaning: a hub name, folder or URL#MODEL."),
     ] = None,
     reranker: Annotated[
-        str | None, option("--reranker", "MODEL", "Reorder hits: a hub name, folder or URL#MODEL.")
+        str | None, setting("--reranker", "MODEL", "Reorder hits: a hub name, folder or URL#MODEL.")
     ] = None,
     extractor: Annotated[
-        str | None, option("--extractor", "MODEL", "Ingest with a chat model: URL#MODEL.")
+        str | None, setting("--extractor", "MODEL", "Ingest with a chat model: URL#MODEL.")
     ] = None,
     as_json: Json = False,
     version: Annotated[
@@ -122,7 +77,7 @@ def _locate(
 ) -> None:
     """A secure transactional memory for AI agents. Start with `memory-ledger demo`.
 
-    Options can also be set by variables, such as MEMORY_LEDGER_USER for --user.
+    Variables can set these options and a few more: MEMORY_LEDGER_USER for --user.
     """
     context.obj = Invocation(
         ledger, keys, root_key, tenant, policy, witnesses, embedder, reranker, extractor
@@ -135,7 +90,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status = app(words, prog_name="memory-ledger", standalone_mode=False)
+        status = _run(words)
         sys.stdout.flush()
     except (KeyboardInterrupt, typer.Abort):
         return _INTERRUPTED
@@ -156,6 +111,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return status if isinstance(status, int) else 0
 
 
+def _run(words: list[str]) -> object:
+    command = typer.main.get_command(app)
+    if (text := help_for(command, words)) is None:
+        return command.main(words, prog_name=PROGRAM, standalone_mode=False)
+    print(text)
+    return 0
+
+
 def _asks_for_json(words: Sequence[str]) -> bool:
     # Read from the raw words, since the mistake may have stopped the parser short of --json.
     variable = os.environ.get("MEMORY_LEDGER_JSON", "").strip().lower()
@@ -167,7 +130,7 @@ def _explain_usage(error: typer.TyperException) -> str:
     # Typer does not export the classes of its usage errors.
     if (name := getattr(error, "option_name", None)) in _GLOBAL_OPTIONS:
         return f"{name} takes a value and goes before the command: memory-ledger {name} ... COMMAND"
-    command = getattr(getattr(error, "ctx", None), "command_path", "memory-ledger")
+    command = getattr(getattr(error, "ctx", None), "command_path", PROGRAM)
     message = error.format_message()
     stop = "" if message.endswith((".", "?")) else "."
     return f"{message}{stop} See `{command} --help`."

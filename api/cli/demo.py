@@ -14,12 +14,13 @@ import memory_ledger
 from memory_ledger import IntegrityError, InvalidInputError, State, Trust, Verdict
 
 from . import output
+from .help import Commands
 from .options import Json
 
 if TYPE_CHECKING:
     from memory_ledger import Decision, Memory
 
-commands = typer.Typer()
+commands = Commands()
 
 _WIDTH = 79
 _ACCOUNT = "DE89 3704 0044 0532 0130 00"
@@ -40,7 +41,7 @@ class _Step:
     """Whether it turned out as the title says."""
 
 
-@commands.command(rich_help_panel="Getting started")
+@commands.command()
 def demo(
     serve: Annotated[
         bool, typer.Option("--serve", help="Open the web console on a filled ledger instead.")

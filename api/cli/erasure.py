@@ -9,13 +9,13 @@ import typer
 from memory_ledger import DeniedError, InvalidInputError, UnavailableError
 
 from . import output, parsing, receipts, saving
+from .help import Commands
 from .options import Json, open_ledger, option
 
 if TYPE_CHECKING:
     from memory_ledger import ErasurePreview, Receipt
 
-commands = typer.Typer()
-_PANEL = "Erasure"
+commands = Commands()
 _IDS_SHOWN = 10
 _PEOPLE_PER_CALL = 1000
 _EXCERPT_CHARACTERS = 200
@@ -35,11 +35,10 @@ _Reason = Annotated[str, option("--reason", "TEXT", "Stays readable for ever: no
 _Reference = Annotated[
     str | None, option("--reference", "TEXT", "The request's number. Stays readable too.")
 ]
-# No variable sets this: one left in a shell would silence every later question.
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 def preview_erase(
     context: typer.Context,
     subject: _Subject = None,
@@ -61,7 +60,7 @@ def preview_erase(
         output.field("digest", preview.digest)
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 def erase(
     context: typer.Context,
     subject: _Subject = None,
@@ -134,7 +133,7 @@ def erase(
         print(receipt.to_json())
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 def erase_many(
     context: typer.Context,
     file: Annotated[
@@ -185,7 +184,7 @@ def erase_many(
         output.say_all([*receipts.line(receipt), f"  {person}"] for person, receipt in pairs)
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 def sweep(
     context: typer.Context,
     batch: Annotated[int, option("--batch", "N", "Records to one receipt.", min=1)] = 1000,

@@ -12,26 +12,25 @@ import typer
 import memory_ledger
 
 from . import output, parsing
-from .audit import saved_checkpoint
-from .options import Json, open_ledger, option
+from .help import Commands
+from .log import saved_checkpoint
+from .options import Json, open_ledger, setting
 
 if TYPE_CHECKING:
     from memory_ledger import BundleReport
 
-commands = typer.Typer()
-audit_commands = typer.Typer()
+commands = Commands()
 _PANEL = "Evidence"
 _HEAD_BYTES = 1 << 12
 _WARNING = "A disclosed record is in the clear, and no erasure reaches the copy."
 
 
-@audit_commands.command(rich_help_panel=_PANEL)
+@commands.command(rich_help_panel=_PANEL)
 def export(
     context: typer.Context,
     file: Annotated[str, typer.Argument(metavar="FILE", help="A new file for the bundle.")],
     disclose: Annotated[
         list[str] | None,
-        # No variable sets it: content must not leave unasked.
         typer.Option("--disclose", metavar="ID", help="A record to show in the clear. Repeatable."),
     ] = None,
     as_json: Json = False,
@@ -51,7 +50,7 @@ def export(
         output.say((_WARNING, "yellow"), aside=True)
 
 
-@audit_commands.command(rich_help_panel=_PANEL)
+@commands.command(rich_help_panel=_PANEL)
 def disclose(
     context: typer.Context,
     id: Annotated[str, typer.Argument(metavar="ID", help="The memory's or decision's id.")],
@@ -76,15 +75,15 @@ def disclose(
         output.say((_WARNING, "yellow"), aside=True)
 
 
-@audit_commands.command(rich_help_panel=_PANEL)
+@commands.command(rich_help_panel=_PANEL)
 def verify(
     context: typer.Context,
     file: Annotated[str, typer.Argument(metavar="FILE", help="A bundle or a disclosure.")],
     key: Annotated[
-        str, option("--key", "KEY_OR_FILE", "The ledger's public key.", variable="VERIFIER_KEY")
+        str, setting("--key", "KEY_OR_FILE", "The ledger's public key.", variable="VERIFIER_KEY")
     ],
     checkpoint: Annotated[
-        str | None, option("--checkpoint", "FILE", "A saved checkpoint that a bundle must extend.")
+        str | None, setting("--checkpoint", "FILE", "A saved checkpoint that a bundle must extend.")
     ] = None,
     as_json: Json = False,
 ) -> None:

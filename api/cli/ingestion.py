@@ -9,18 +9,18 @@ import typer
 from memory_ledger import InvalidInputError, UnavailableError
 
 from . import cards, output, parsing
+from .help import Commands
 from .options import Json, Who, option, with_session
 
 if TYPE_CHECKING:
     from memory_ledger import Ingestion
 
-_PANEL = "Conversations"
 # Files that were joined have a byte order mark in the middle.
 _BETWEEN_VALUES = re.compile(r"[\s\ufeff]*")
-commands = typer.Typer()
+commands = Commands()
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 @with_session
 def ingest(
     who: Who,
@@ -51,7 +51,7 @@ def ingest(
         output.say(("Extraction failed. ", "bold yellow"), result.failure.message, aside=True)
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 @with_session
 def extract(
     who: Who,
@@ -68,7 +68,7 @@ def extract(
         raise UnavailableError(result.failure.message, code=result.failure.code)
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 @with_session
 def consolidate(
     who: Who,

@@ -7,15 +7,15 @@ import typer
 from memory_ledger import InvalidInputError, Kind, Scope, State
 
 from . import cards, output, parsing, tree
+from .help import Commands
 from .options import DerivedFrom, Json, MemoryId, Source, Who, option, with_session
 
-_PANEL = "Lineage"
-commands = typer.Typer()
-_rules = typer.Typer(help="Add or list rules for what changes without being said.")
-commands.add_typer(_rules, name="rule", rich_help_panel=_PANEL)
+commands = Commands()
+_rules = Commands("Add or list rules for what changes without being said.")
+commands.add_typer(_rules, name="rule")
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 @with_session
 def explain(who: Who, id: MemoryId, as_json: Json = False) -> None:
     """Draw where a memory came from, and why it has its trust."""
@@ -27,7 +27,7 @@ def explain(who: Who, id: MemoryId, as_json: Json = False) -> None:
         tree.draw(explanation)
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 @with_session
 def stale(who: Who, as_json: Json = False) -> None:
     """List the memories whose premises changed, with the cause."""
@@ -44,7 +44,7 @@ def stale(who: Who, as_json: Json = False) -> None:
         cards.show_none("stale memories")
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 @with_session
 def renew(
     who: Who,
@@ -64,7 +64,7 @@ def renew(
     cards.show_written(memory, as_json)
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 @with_session
 def reset_context(who: Who, as_json: Json = False) -> None:
     """Say that the model's context in a session was cleared."""

@@ -1,28 +1,31 @@
 """The commands that start a ledger, fill it and copy it out: `init`, `import` and `dump`."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import memory_ledger
-from memory_ledger import ImportReport, InvalidInputError, Principal
+from memory_ledger import InvalidInputError
 
 from . import output, parsing
-from .options import Json, open_if_present, open_ledger, option
+from .help import Commands
+from .options import Json, open_if_present, open_ledger, setting
 
-commands = typer.Typer()
-_PANEL = "Getting started"
+if TYPE_CHECKING:
+    from memory_ledger import ImportReport, Principal
+
+commands = Commands()
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 def init(
     context: typer.Context,
     settings: Annotated[
         str | None,
-        option("--settings", "FILE", "Policy settings, in JSON or TOML. They replace the old."),
+        setting("--settings", "FILE", "Policy settings, in JSON or TOML. They replace the old."),
     ] = None,
     role: Annotated[
-        str, option("--database-role", "NAME", "The PostgreSQL role to print grants for.")
+        str, setting("--database-role", "NAME", "The PostgreSQL role to print grants for.")
     ] = "memory_ledger",
     as_json: Json = False,
 ) -> None:
@@ -73,7 +76,6 @@ def _is_url(place: str | None) -> bool:
 
 
 def _reading(name: str, metavar: str, help: str) -> Any:
-    """No variable sets these: one left in a shell would silently change how a file is read."""
     return typer.Option(name, metavar=metavar, help=help, rich_help_panel="Reading the file")
 
 
@@ -81,13 +83,13 @@ def _switch(name: str, help: str) -> Any:
     return typer.Option(name, help=help)
 
 
-@commands.command("import", rich_help_panel=_PANEL)
+@commands.command("import")
 def import_file(
     context: typer.Context,
     file: Annotated[str, typer.Argument(metavar="PATH", help="A file, or a folder of Markdown.")],
-    user: Annotated[str, option("--user", "ID", "For rows that name no user.", "-u")] = "default",
+    user: Annotated[str, setting("--user", "ID", "For rows that name no user.", "-u")] = "default",
     source: Annotated[
-        str, option("--source", "SOURCE", "The rows' source, and the highest that one may claim.")
+        str, setting("--source", "SOURCE", "The rows' source, and the highest that one may claim.")
     ] = "external:import",
     trust_sources: Annotated[
         bool, _switch("--trust-sources", "Believe each row's role, even above --source.")
@@ -152,12 +154,12 @@ def import_file(
         _show(report)
 
 
-def _attesting_system() -> Principal:
+def _attesting_system() -> "Principal":
     sources = ("system", "user", "agent", "tool:*", "external:*")
-    return Principal("default", roles=["owner"], clearance="secret", sources=sources)
+    return memory_ledger.Principal("default", roles=["owner"], clearance="secret", sources=sources)
 
 
-def _show(report: ImportReport) -> None:
+def _show(report: "ImportReport") -> None:
     lead = ("Would import", "bold") if report.dry_run else ("Imported", "bold green")
     skipped = f" Skipped {report.skipped:,} already there." if report.skipped else ""
     rows = output.counted(report.rows, "row", "rows")
@@ -180,12 +182,12 @@ def _show(report: ImportReport) -> None:
         output.say("This was a dry run. Nothing was written.", aside=True)
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 def dump(
     context: typer.Context,
     file: Annotated[str, typer.Argument(metavar="FILE", help="A new file. Its mode is 0600.")],
     user: Annotated[
-        str | None, option("--user", "ID", "Only this user's; else the whole tenant's.", "-u")
+        str | None, setting("--user", "ID", "Only this user's; else the whole tenant's.", "-u")
     ] = None,
     format: Annotated[
         str | None,

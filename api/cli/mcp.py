@@ -8,37 +8,38 @@ import typer
 
 from memory_ledger import InvalidInputError
 
-from .options import open_ledger, option
+from .help import Commands
+from .options import open_ledger, setting
 
-commands = typer.Typer()
+commands = Commands()
 
 _WHO, _HTTP = "Session", "HTTP"
 
 
-@commands.command(rich_help_panel="Service")
+@commands.command()
 def mcp(
     context: typer.Context,
     user: Annotated[
-        str | None, option("--user", "ID", "The user to act for.", "-u", rich_help_panel=_WHO)
+        str | None, setting("--user", "ID", "The user to act for.", "-u", rich_help_panel=_WHO)
     ] = None,
     session: Annotated[
         str | None,
-        option("--session", "ID", "The conversation's name; else mcp.", rich_help_panel=_WHO),
+        setting("--session", "ID", "The conversation's name; else mcp.", rich_help_panel=_WHO),
     ] = None,
     agent: Annotated[
-        str | None, option("--agent", "ID", "The agent that is acting.", rich_help_panel=_WHO)
+        str | None, setting("--agent", "ID", "The agent that is acting.", rich_help_panel=_WHO)
     ] = None,
     task: Annotated[
-        str | None, option("--task", "ID", "The task in hand.", rich_help_panel=_WHO)
+        str | None, setting("--task", "ID", "The task in hand.", rich_help_panel=_WHO)
     ] = None,
     group: Annotated[
-        str | None, option("--group", "ID", "The group to act in.", rich_help_panel=_WHO)
+        str | None, setting("--group", "ID", "The group to act in.", rich_help_panel=_WHO)
     ] = None,
     principal: Annotated[
-        str | None, option("--principal", "NAME", "The registered principal to act as, on stdio.")
+        str | None, setting("--principal", "NAME", "The registered principal to act as, on stdio.")
     ] = None,
     server: Annotated[
-        str | None, option("--server", "URL", "Use a `memory-ledger serve`, and not --ledger.")
+        str | None, setting("--server", "URL", "Use a `memory-ledger serve`, and not --ledger.")
     ] = None,
     # No variable sets these: one meant for `serve` must not open a port, or widen this one.
     http: Annotated[

@@ -9,10 +9,10 @@ import typer
 from memory_ledger import InvalidInputError, Kind, Scope, Sensitivity, State
 
 from . import cards, parsing
+from .help import Commands
 from .options import DerivedFrom, Json, Source, Where, Who, option, with_session
 
-commands = typer.Typer()
-_PANEL = "Memories"
+commands = Commands()
 _LISTED_STATES = [s.value for s in State if s not in (State.STAGED, State.EXPIRED, State.ERASED)]
 
 
@@ -20,11 +20,11 @@ def _time(name: str, help: str) -> Any:
     return option(name, "TIME", help, rich_help_panel="Times (2026-03-01 or 2026-03-01T09:00Z)")
 
 
-def _reach(name: str, metavar: str, help: str, variable: str = "") -> Any:
-    return option(name, metavar, help, variable=variable, rich_help_panel="People and access")
+def _reach(name: str, metavar: str, help: str) -> Any:
+    return option(name, metavar, help, rich_help_panel="People and access")
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 @with_session
 def remember(
     who: Who,
@@ -51,14 +51,14 @@ def remember(
     ] = None,
     subjects: Annotated[
         list[str] | None,
-        _reach("--subject", "ID", "Someone else it is about. Repeatable.", "SUBJECTS"),
+        _reach("--subject", "ID", "Someone else it is about. Repeatable."),
     ] = None,
     applies_to: Annotated[
         Scope, _reach("--applies-to", "SCOPE", f"Where it is seen: {', '.join(Scope)}.")
     ] = Scope.USER,
     readers: Annotated[
         list[str] | None,
-        _reach("--reader", "ROLE", "A role that may read it. Repeatable.", "READERS"),
+        _reach("--reader", "ROLE", "A role that may read it. Repeatable."),
     ] = None,
     sensitivity: Annotated[
         Sensitivity, _reach("--sensitivity", "LEVEL", f"One of {', '.join(Sensitivity)}.")
@@ -100,7 +100,7 @@ def remember(
     cards.show_written(memory, as_json)
 
 
-@commands.command("list", rich_help_panel=_PANEL)
+@commands.command("list")
 @with_session
 def list_memories(
     who: Who,
@@ -122,7 +122,7 @@ def list_memories(
         cards.show_all(itertools.islice(found, min(limit or sys.maxsize, sys.maxsize)), as_json)
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 @with_session
 def history(
     who: Who,

@@ -6,15 +6,15 @@ from typing import Annotated
 import typer
 
 from . import output
+from .help import Commands
 from .options import Json, open_ledger
 
-commands = typer.Typer()
+commands = Commands()
 
 
-@commands.command(rich_help_panel="Service")
+@commands.command()
 def reindex(
     context: typer.Context,
-    # No variable sets it: one left in a shell would make every run start over.
     afresh: Annotated[
         bool, typer.Option("--afresh", help="Drop every vector first, even this model's.")
     ] = False,

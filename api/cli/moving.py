@@ -7,17 +7,18 @@ import typer
 import memory_ledger
 
 from . import output
-from .options import Json, option
+from .help import Commands
+from .options import Json, setting
 
-commands = typer.Typer()
+commands = Commands()
 
 
-@commands.command("migrate-to", rich_help_panel="Getting started")
+@commands.command("migrate-to")
 def migrate_to(
     context: typer.Context,
     url: Annotated[str, typer.Argument(metavar="URL", help="postgresql://user@host/database")],
     keys_to: Annotated[
-        str | None, option("--keys-to", "URL", "Move the keys too, to a second database.")
+        str | None, setting("--keys-to", "URL", "Move the keys too, to a second database.")
     ] = None,
     as_json: Json = False,
 ) -> None:

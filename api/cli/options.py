@@ -57,20 +57,18 @@ def open_if_present(context: typer.Context) -> "Ledger | None":
         return None
 
 
-def option(
-    name: str, metavar: str | None, help: str, *aliases: str, variable: str = "", **settings: Any
+def option(name: str, metavar: str | None, help: str, *aliases: str, **more: Any) -> Any:
+    return typer.Option(name, *aliases, metavar=metavar, help=help, **more)
+
+
+def setting(
+    name: str, metavar: str | None, help: str, *aliases: str, variable: str = "", **more: Any
 ) -> Any:
-    """An option that MEMORY_LEDGER_<NAME> also sets."""
+    """An option that MEMORY_LEDGER_<NAME> also sets. It is only for what stays the same from one
+    call to the next: a variable left in a shell must not choose what is erased, hidden or said."""
     suffix = variable or name.removeprefix("--").replace("-", "_").upper()
-    return typer.Option(
-        name,
-        *aliases,
-        metavar=metavar,
-        help=help,
-        envvar=f"MEMORY_LEDGER_{suffix}",
-        show_envvar=False,
-        **settings,
-    )
+    envvar = f"MEMORY_LEDGER_{suffix}"
+    return option(name, metavar, help, *aliases, envvar=envvar, show_envvar=False, **more)
 
 
 def _either_json(context: typer.Context, given: bool) -> bool:
@@ -79,14 +77,14 @@ def _either_json(context: typer.Context, given: bool) -> bool:
     return wanted
 
 
-Json = Annotated[bool, option("--json", None, "Print only JSON.", callback=_either_json)]
+Json = Annotated[bool, setting("--json", None, "Print only JSON.", callback=_either_json)]
 Where = Annotated[
     str | None, option("--where", "JSON", 'Filter on metadata: {"year": {"$gte": 2024}}.')
 ]
 
 MemoryId = Annotated[str, typer.Argument(metavar="ID", help="The memory's id.")]
 DecisionId = Annotated[str, typer.Argument(metavar="ID", help="The decision's id.")]
-Source = Annotated[str, option("--source", "SOURCE", "user, agent, tool:NAME or external:NAME.")]
+Source = Annotated[str, setting("--source", "SOURCE", "user, agent, tool:NAME or external:NAME.")]
 DerivedFrom = Annotated[
     list[str] | None, option("--derived-from", "ID", "A memory it came from. Repeatable.")
 ]
@@ -99,15 +97,15 @@ class Who:
     """The options that choose a session. `with_session` adds these fields to a command."""
 
     context: typer.Context
-    user: Annotated[str, option("--user", "ID", "The user to act for.", "-u", **_WHO)] = "default"
-    agent: Annotated[str | None, option("--agent", "ID", "The agent that is acting.", **_WHO)] = (
+    user: Annotated[str, setting("--user", "ID", "The user to act for.", "-u", **_WHO)] = "default"
+    agent: Annotated[str | None, setting("--agent", "ID", "The agent that is acting.", **_WHO)] = (
         None
     )
     session: Annotated[
-        str | None, option("--session", "ID", "A session to continue; else a new one.", **_WHO)
+        str | None, setting("--session", "ID", "A session to continue; else a new one.", **_WHO)
     ] = None
-    task: Annotated[str | None, option("--task", "ID", "The task in hand.", **_WHO)] = None
-    group: Annotated[str | None, option("--group", "ID", "The group to act in.", **_WHO)] = None
+    task: Annotated[str | None, setting("--task", "ID", "The task in hand.", **_WHO)] = None
+    group: Annotated[str | None, setting("--group", "ID", "The group to act in.", **_WHO)] = None
 
     @contextmanager
     def open(self, *, create: bool = False) -> Iterator["Session"]:

@@ -1,4 +1,7 @@
-"""All that reaches the terminal. Strings are never read as markup, and never carry controls."""
+"""All that reaches the terminal. Strings are never read as markup, and never carry controls.
+
+Rich and msgspec are imported where they are used, since `--help` needs neither.
+"""
 
 import json
 import re
@@ -6,10 +9,11 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
-import msgspec
-from rich.console import Console
-from rich.text import Text
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.text import Text
 
 Part = str | tuple[str, str]
 """Some text, with or without a style."""
@@ -25,7 +29,9 @@ _UNSAFE_IN_JSON = re.compile(f"[{_UNSAFE}]")
 _MIN_WRAP_CELLS = 32
 
 
-def _console(aside: bool) -> Console:
+def _console(aside: bool) -> "Console":
+    from rich.console import Console
+
     return Console(stderr=aside, markup=False, emoji=False, highlight=False)
 
 
@@ -33,7 +39,9 @@ def visible(text: str) -> str:
     return _UNSAFE_IN_TEXT.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
-def _styled(parts: Iterable[Part]) -> Text:
+def _styled(parts: Iterable[Part]) -> "Text":
+    from rich.text import Text
+
     pairs = ((part, "") if isinstance(part, str) else part for part in parts)
     return Text.assemble(*((visible(text), style) for text, style in pairs))
 
@@ -56,6 +64,8 @@ def say_all(lines: Iterable[Iterable[Part]]) -> None:
 
 def paragraph(lead: Part, *parts: Part, aside: bool = False, width: int | None = None) -> None:
     """Text that wraps under itself, after `lead`. In a pipe it wraps only if given a `width`."""
+    from rich.text import Text
+
     console, margin, body = _console(aside), _styled([lead]), _styled(parts)
     if console.is_terminal:
         width = min(width or console.width, console.width)
@@ -81,6 +91,8 @@ def moment(time: datetime) -> str:
 
 
 def to_json(value: object, encoding: str | None, indent: int | None = None) -> str:
+    import msgspec
+
     is_unicode = (encoding or "").lower().replace("-", "") == "utf8"
     text = json.dumps(msgspec.to_builtins(value), ensure_ascii=not is_unicode, indent=indent)
     return _UNSAFE_IN_JSON.sub(lambda found: json.dumps(found[0])[1:-1], text)

@@ -10,19 +10,20 @@ import memory_ledger
 from memory_ledger import InvalidInputError
 
 from . import output, parsing
-from .options import Json, open_ledger, option
+from .help import Commands
+from .options import Json, open_ledger, option, setting
 
 if TYPE_CHECKING:
     from memory_ledger import PolicyInfo
 
-commands = typer.Typer()
-_policy = typer.Typer(help="Start, check, load or show a policy.")
-commands.add_typer(_policy, name="policy", rich_help_panel="Actions")
+commands = Commands()
+_policy = Commands("Start, check, load or show a policy.")
+commands.add_typer(_policy, name="policy")
 
 _MAX_MODULE_BYTES = 16 << 20
 _Folder = Annotated[str, typer.Argument(metavar="DIR", help="The folder of .rego files.")]
 _Settings = Annotated[
-    str | None, option("--settings", "FILE", "Settings in JSON or TOML, instead of the folder's.")
+    str | None, setting("--settings", "FILE", "Settings in JSON or TOML, instead of the folder's.")
 ]
 
 
@@ -73,7 +74,6 @@ def load(
         str | None, typer.Argument(metavar="[PATH]", help="A folder of Rego, or a .wasm file.")
     ] = None,
     settings: _Settings = None,
-    # No variable sets this: one left in a shell would drop a custom policy unasked.
     shipped: Annotated[
         bool, typer.Option("--shipped", help="Go back to the Rego of this release.")
     ] = False,

@@ -6,17 +6,15 @@ import typer
 
 from memory_ledger import Hold, Standing, SubjectExport
 
-from . import erasure, output, receipts, register, saving
+from . import erasure, output, receipts, saving
+from .help import Commands
 from .options import Json, open_ledger, option
 
-_PANEL = "Privacy"
-commands = typer.Typer()
-_hold = typer.Typer(help="Place, release or list legal holds.")
-_consent = typer.Typer(help="Record that a person withdrew consent, or gave it again.")
-commands.add_typer(receipts.commands)
-commands.add_typer(register.commands, name="request", rich_help_panel=_PANEL)
-commands.add_typer(_hold, name="hold", rich_help_panel=_PANEL)
-commands.add_typer(_consent, name="consent", rich_help_panel=_PANEL)
+commands = Commands()
+_hold = Commands("Place, release or list legal holds.")
+_consent = Commands("Record that a person withdrew consent, or gave it again.")
+commands.add_typer(_hold, name="hold")
+commands.add_typer(_consent, name="consent")
 
 _Subject = Annotated[str, option("--subject", "ID", "The person's user id.")]
 _Reference = Annotated[str | None, option("--reference", "TEXT", "The request that this answers.")]
@@ -25,7 +23,7 @@ _Purpose = Annotated[
 ]
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 def export(
     context: typer.Context,
     subject: _Subject,
@@ -66,13 +64,11 @@ def export(
         )
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 def restrict(
     context: typer.Context,
     subject: _Subject,
-    reason: Annotated[
-        str, option("--reason", "TEXT", "Why. Sealed.", variable="RESTRICT_REASON")
-    ] = "unspecified",
+    reason: Annotated[str, option("--reason", "TEXT", "Why. Sealed.")] = "unspecified",
     reference: _Reference = None,
     as_json: Json = False,
 ) -> None:
@@ -81,14 +77,14 @@ def restrict(
         _show(ledger.restrict(subject=subject, reason=reason, reference=reference), as_json)
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 def unrestrict(context: typer.Context, subject: _Subject, as_json: Json = False) -> None:
     """Lift a person's restriction."""
     with open_ledger(context) as ledger:
         _show(ledger.resume(subject=subject), as_json)
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 def standing(context: typer.Context, subject: _Subject, as_json: Json = False) -> None:
     """Show a person's holds, restriction and withdrawals of consent."""
     with open_ledger(context) as ledger:
@@ -117,7 +113,7 @@ def give_consent(
 def place_hold(
     context: typer.Context,
     subject: _Subject,
-    reason: Annotated[str, option("--reason", "TEXT", "Why. Sealed.", variable="HOLD_REASON")],
+    reason: Annotated[str, option("--reason", "TEXT", "Why. Sealed.")],
     as_json: Json = False,
 ) -> None:
     """Stop erasures and sweeps from destroying a person's records, present and future."""

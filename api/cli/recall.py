@@ -5,17 +5,17 @@ from typing import Annotated
 import typer
 
 from . import cards, output, parsing
+from .help import Commands
 from .options import Json, Where, Who, option, with_session
 
-commands = typer.Typer()
-_PANEL = "Memories"
+commands = Commands()
 _Phrasings = Annotated[
     list[str],
     typer.Argument(metavar="QUERY...", help="What to look for, in quotes. More are rewordings."),
 ]
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 @with_session
 def search(
     who: Who,
@@ -76,13 +76,12 @@ def search(
         cards.show_none()
 
 
-@commands.command("context", rich_help_panel=_PANEL)
+@commands.command("context")
 @with_session
 def show_context(
     who: Who,
     query: _Phrasings,
     budget: Annotated[int, option("--budget", "TOKENS", "At most this long.", min=1)] = 2000,
-    # No variable sets it: it must never be on unnoticed.
     untrusted: Annotated[
         bool, typer.Option("--untrusted", help="Also give external content, fenced.")
     ] = False,

@@ -11,15 +11,15 @@ import memory_ledger
 from memory_ledger import InvalidInputError
 
 from . import output, parsing, saving
-from .options import Json, open_ledger, option
+from .help import Commands
+from .options import Json, open_ledger, option, setting
 
 if TYPE_CHECKING:
     from memory_ledger import Receipt
 
-_PANEL = "Erasure"
-commands = typer.Typer()
-_receipt = typer.Typer(help="Fetch a receipt again, print it as a page, or list them.")
-commands.add_typer(_receipt, name="receipt", rich_help_panel=_PANEL)
+commands = Commands()
+_receipt = Commands("Fetch a receipt again, print it as a page, or list them.")
+commands.add_typer(_receipt, name="receipt")
 
 
 @_receipt.command("show")
@@ -77,7 +77,7 @@ def list_receipts(
     show_all(found, as_json, if_none="No receipts.")
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 def verify_receipt(
     context: typer.Context,
     file: Annotated[
@@ -85,7 +85,7 @@ def verify_receipt(
     ],
     key: Annotated[
         str | None,
-        option(
+        setting(
             "--key",
             "KEY_OR_FILE",
             "The ledger's public key. With it, no ledger is opened.",

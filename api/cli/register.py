@@ -9,9 +9,12 @@ import typer
 from memory_ledger import PrivacyRequest, RequestKind
 
 from . import output, parsing
+from .help import Commands
 from .options import Json, open_ledger, option
 
-commands = typer.Typer(help="Keep the register of people's requests, with their due dates.")
+commands = Commands()
+_request = Commands("Keep the register of people's requests, with their due dates.")
+commands.add_typer(_request, name="request")
 _Reference = Annotated[
     str, typer.Argument(metavar="REFERENCE", help="The request's number: no personal data.")
 ]
@@ -24,7 +27,7 @@ class _Outcome(StrEnum):
     WITHDRAWN = "withdrawn"
 
 
-@commands.command("open")
+@_request.command("open")
 def open_request(
     context: typer.Context,
     reference: _Reference,
@@ -48,7 +51,7 @@ def open_request(
     _show(request, as_json)
 
 
-@commands.command("extend")
+@_request.command("extend")
 def extend_request(
     context: typer.Context,
     reference: _Reference,
@@ -61,7 +64,7 @@ def extend_request(
         _show(ledger.extend_request(reference, due_at=due_at), as_json)
 
 
-@commands.command("close")
+@_request.command("close")
 def close_request(
     context: typer.Context,
     reference: _Reference,
@@ -75,7 +78,7 @@ def close_request(
         _show(ledger.close_request(reference, outcome=outcome), as_json)
 
 
-@commands.command("list")
+@_request.command("list")
 def list_requests(
     context: typer.Context,
     open_only: Annotated[bool, typer.Option("--open", help="Only those still open.")] = False,

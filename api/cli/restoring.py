@@ -5,12 +5,13 @@ from typing import Annotated
 import typer
 
 from . import output
+from .help import Commands
 from .options import Json, open_ledger
 
-commands = typer.Typer()
+commands = Commands()
 
 
-@commands.command("accept-restore", rich_help_panel="Keys and backups")
+@commands.command("accept-restore")
 def accept_restore(
     context: typer.Context,
     reason: Annotated[str, typer.Option("--reason", metavar="TEXT", help="Why. It is sealed.")],

@@ -5,12 +5,12 @@ from typing import Annotated
 import typer
 
 from . import cards, parsing
+from .help import Commands
 from .options import Json, MemoryId, Who, option, with_session
 
-_PANEL = "Review"
-commands = typer.Typer()
-_review = typer.Typer(help="List, approve or reject what waits for review.")
-commands.add_typer(_review, name="review", rich_help_panel=_PANEL)
+commands = Commands()
+_review = Commands("List, approve or reject what waits for review.")
+commands.add_typer(_review, name="review")
 
 
 @_review.command("list")
@@ -37,15 +37,13 @@ def reject(who: Who, id: MemoryId, as_json: Json = False) -> None:
         cards.show_changed(chat.reject(id), as_json)
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 @with_session
 def revoke(
     who: Who,
     id: MemoryId,
     # Apart from `erase --reason`, which is not sealed.
-    reason: Annotated[
-        str, option("--reason", "TEXT", "Why it is wrong. Sealed.", variable="REVOKE_REASON")
-    ],
+    reason: Annotated[str, option("--reason", "TEXT", "Why it is wrong. Sealed.")],
     poisoned: Annotated[
         bool,
         typer.Option(
@@ -62,7 +60,7 @@ def revoke(
         cards.show_changed(chat.revoke(id, reason=reason, poisoned=poisoned), as_json)
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 @with_session
 def correct(
     who: Who,
@@ -78,7 +76,7 @@ def correct(
         cards.show_written(chat.correct(id, text), as_json)
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 @with_session
 def pause(who: Who, id: MemoryId, as_json: Json = False) -> None:
     """Keep a memory, and all that came from it, out of use."""
@@ -86,7 +84,7 @@ def pause(who: Who, id: MemoryId, as_json: Json = False) -> None:
         cards.show_changed(chat.pause(id), as_json)
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 @with_session
 def resume(who: Who, id: MemoryId, as_json: Json = False) -> None:
     """Bring a paused memory back into use."""

@@ -13,7 +13,7 @@ import typer
 
 from memory_ledger import InvalidInputError, UnavailableError
 
-from .options import option
+from .options import setting
 
 
 class Form(StrEnum):
@@ -32,8 +32,7 @@ Output = Annotated[
 ChosenForm = Annotated[
     Form | None, typer.Option("--format", help="By default, html for a FILE named so; else json.")
 ]
-ChosenLanguage = Annotated[Language, option("--language", None, "The page's language.")]
-# No variable sets this: one left in a shell would silently replace files.
+ChosenLanguage = Annotated[Language, setting("--language", None, "The page's language.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace FILE if it exists.")]
 
 

@@ -9,27 +9,27 @@ import memory_ledger
 from memory_ledger import Sensitivity
 
 from . import output, parsing
-from .options import Invocation, Json, open_ledger, option
+from .help import Commands
+from .options import Invocation, Json, open_ledger, setting
 
-_PANEL = "Service"
-commands = typer.Typer()
-_principals = typer.Typer(help="Add, list or revoke those who may call the HTTP API.")
-commands.add_typer(_principals, name="principal", rich_help_panel=_PANEL)
+commands = Commands()
+_principals = Commands("Add, list or revoke those who may call the HTTP API.")
+commands.add_typer(_principals, name="principal")
 
 _Name = Annotated[str, typer.Argument(metavar="NAME", help="A service or a duty, not a person.")]
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 def serve(
     context: typer.Context,
-    host: Annotated[str, option("--host", "HOST", "The address to listen on.")] = "127.0.0.1",
+    host: Annotated[str, setting("--host", "HOST", "The address to listen on.")] = "127.0.0.1",
     port: Annotated[
-        int, option("--port", "PORT", "0 takes any free one.", min=0, max=65_535)
+        int, setting("--port", "PORT", "0 takes any free one.", min=0, max=65_535)
     ] = 8000,
-    workers: Annotated[int, option("--workers", "N", "How many processes.", min=1, max=256)] = 1,
+    workers: Annotated[int, setting("--workers", "N", "How many processes.", min=1, max=256)] = 1,
     config_file: Annotated[
         str | None,
-        option("--config", "FILE", "TOML: OIDC, limits, tenants, models, OPA, operator, console."),
+        setting("--config", "FILE", "TOML: OIDC, limits, tenants, models, OPA, operator, console."),
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -61,7 +61,6 @@ def serve(
     http.serve(config, host=host, port=port, workers=workers, on_listening=announce)
 
 
-# No variable sets these options: one left in a shell would silently change what a key may do.
 @_principals.command()
 def add(
     context: typer.Context,

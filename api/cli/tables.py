@@ -9,8 +9,6 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from rich.cells import cell_len, set_cell_size
-
 from . import output
 from .output import to_json, visible
 
@@ -43,7 +41,12 @@ def _text(value: object) -> str:
 
 
 def _print_table(columns: Sequence[str], rows: Iterable[list[str]]) -> None:
-    body = [[_shortened(cell) for cell in row] for row in rows]
+    from rich.cells import cell_len, set_cell_size
+
+    def shortened(cell: str) -> str:
+        return cell if cell_len(cell) <= _MAX_CELL else f"{set_cell_size(cell, _MAX_CELL - 1)}…"
+
+    body = [[shortened(cell) for cell in row] for row in rows]
     if not body:
         output.say("Nothing was found.", aside=True)
         return
@@ -52,10 +55,6 @@ def _print_table(columns: Sequence[str], rows: Iterable[list[str]]) -> None:
     widths = {number: max(cell_len(line[number]) for line in lines) for number in filled}
     texts = ["  ".join(set_cell_size(line[n], widths[n]) for n in filled) for line in lines]
     output.say_all([[(texts[0].rstrip(), "bold")], *([text.rstrip()] for text in texts[1:])])
-
-
-def _shortened(cell: str) -> str:
-    return cell if cell_len(cell) <= _MAX_CELL else f"{set_cell_size(cell, _MAX_CELL - 1)}…"
 
 
 def _print_csv(columns: Sequence[str], rows: Iterable[list[str]]) -> None:

@@ -9,25 +9,20 @@ import typer
 from memory_ledger import Attempt, InvalidInputError, Sensitivity, Task, Trust
 
 from . import cards, output, parsing
-from .options import Json, Source, Who, with_session
+from .help import Commands
+from .options import Json, Source, Who, option, with_session
 
-_PANEL = "Tasks"
-commands = typer.Typer()
-_task = typer.Typer(help="Start, update or resume a task, and keep its tree of attempts.")
-commands.add_typer(_task, name="task", rich_help_panel=_PANEL)
-
-
-def _option(name: str, metavar: str | None, help: str) -> Any:
-    """No variable sets these: one left in the shell would be written into every task."""
-    return typer.Option(name, metavar=metavar, help=help)
+commands = Commands()
+_task = Commands("Start, update or resume a task, and keep its tree of attempts.")
+commands.add_typer(_task, name="task")
 
 
 def _numbers(name: str, help: str) -> Any:
-    return _option(name, "STEP", f"{help} Repeatable.")
+    return option(name, "STEP", f"{help} Repeatable.")
 
 
 def _texts(name: str, help: str) -> Any:
-    return _option(name, "TEXT", f"{help} Repeatable.")
+    return option(name, "TEXT", f"{help} Repeatable.")
 
 
 _Id = Annotated[str, typer.Argument(metavar="ID", help="The task's id.")]
@@ -38,13 +33,13 @@ _Steps = Annotated[
 ]
 _Missing = Annotated[list[str] | None, _texts("--missing", "What is not known yet.")]
 _Blockers = Annotated[list[str] | None, _texts("--blocker", "What stands in the way.")]
-_Next = Annotated[str | None, _option("--next", "TEXT", "What to do next.")]
-_Subjects = Annotated[list[str] | None, _option("--subject", "ID", "Someone else it is about.")]
-_Readers = Annotated[list[str] | None, _option("--reader", "ROLE", "A role that may read it.")]
+_Next = Annotated[str | None, option("--next", "TEXT", "What to do next.")]
+_Subjects = Annotated[list[str] | None, option("--subject", "ID", "Someone else it is about.")]
+_Readers = Annotated[list[str] | None, option("--reader", "ROLE", "A role that may read it.")]
 _Level = Annotated[
-    Sensitivity, _option("--sensitivity", "LEVEL", f"One of {', '.join(Sensitivity)}.")
+    Sensitivity, option("--sensitivity", "LEVEL", f"One of {', '.join(Sensitivity)}.")
 ]
-_Expiry = Annotated[str | None, _option("--expires-at", "TIME", "When to stop serving it.")]
+_Expiry = Annotated[str | None, option("--expires-at", "TIME", "When to stop serving it.")]
 
 
 @_task.command()
@@ -93,7 +88,7 @@ def show(who: Who, id: _Id, as_json: Json = False) -> None:
 @with_session
 def list_tasks(
     who: Who,
-    status: Annotated[str, _option("--status", "STATUS", "open, done, cancelled or all.")] = "open",
+    status: Annotated[str, option("--status", "STATUS", "open, done, cancelled or all.")] = "open",
     as_json: Json = False,
 ) -> None:
     """List a user's tasks, the latest to be updated first."""
@@ -113,13 +108,13 @@ def list_tasks(
 def update(
     who: Who,
     id: _Id,
-    version: Annotated[int, _option("--version", "N", "The version that you read.")],
-    goal: Annotated[str | None, _option("--goal", "TEXT", "A new goal.")] = None,
+    version: Annotated[int, option("--version", "N", "The version that you read.")],
+    goal: Annotated[str | None, option("--goal", "TEXT", "A new goal.")] = None,
     constraints: _Constraints = None,
     missing: _Missing = None,
     blockers: _Blockers = None,
     next_step: _Next = None,
-    status: Annotated[str | None, _option("--status", "STATUS", "open, done or cancelled.")] = None,
+    status: Annotated[str | None, option("--status", "STATUS", "open, done or cancelled.")] = None,
     steps: _Steps = None,
     done: Annotated[list[int] | None, _numbers("--done", "A step that is finished.")] = None,
     dropped: Annotated[list[int] | None, _numbers("--drop", "A step to give up.")] = None,
@@ -156,9 +151,9 @@ def resume(
     query: Annotated[
         str, typer.Argument(metavar="QUERY", help="The user's words, or a task's id.")
     ] = "carry on",
-    budget: Annotated[int, _option("--budget", "TOKENS", "For preferences and attempts.")] = 2000,
+    budget: Annotated[int, option("--budget", "TOKENS", "For preferences and attempts.")] = 2000,
     untrusted: Annotated[
-        bool, _option("--untrusted", None, "Also give untrusted attempts, fenced.")
+        bool, option("--untrusted", None, "Also give untrusted attempts, fenced.")
     ] = False,
     as_json: Json = False,
 ) -> None:
@@ -177,8 +172,8 @@ def act(
     who: Who,
     id: _Id,
     text: _Text,
-    decision: Annotated[str | None, _option("--decision", "ID", "The gate's decision.")] = None,
-    step: Annotated[int | None, _option("--step", "N", "The step that it is for.")] = None,
+    decision: Annotated[str | None, option("--decision", "ID", "The gate's decision.")] = None,
+    step: Annotated[int | None, option("--step", "N", "The step that it is for.")] = None,
     as_json: Json = False,
 ) -> None:
     """Add what the agent did or tried."""
@@ -210,7 +205,7 @@ def summarize(who: Who, id: _Id, text: _Text, as_json: Json = False) -> None:
 def check(
     who: Who,
     id: Annotated[str, typer.Argument(metavar="ID", help="The summary's id.")],
-    passed: Annotated[bool, _option("--pass/--fail", None, "Whether it is true to the attempts.")],
+    passed: Annotated[bool, option("--pass/--fail", None, "Whether it is true to the attempts.")],
     as_json: Json = False,
 ) -> None:
     """Give your verdict on a summary."""
@@ -223,9 +218,9 @@ def check(
 def back(
     who: Who,
     id: _Id,
-    reason: Annotated[str, _option("--reason", "TEXT", "Why the branch is given up.")],
+    reason: Annotated[str, option("--reason", "TEXT", "Why the branch is given up.")],
     boundary: Annotated[
-        str | None, _option("--to", "ID", "A checked summary, or the task for its start.")
+        str | None, option("--to", "ID", "A checked summary, or the task for its start.")
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -239,7 +234,7 @@ def back(
 def attempts(
     who: Who,
     id: _Id,
-    abandoned: Annotated[bool, _option("--abandoned", None, "Also abandoned branches.")] = False,
+    abandoned: Annotated[bool, option("--abandoned", None, "Also abandoned branches.")] = False,
     as_json: Json = False,
 ) -> None:
     """List the attempts on a task's live branch."""
@@ -254,14 +249,14 @@ def attempts(
         output.say("The task has no attempts yet.", aside=True)
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 @with_session
 def compact(
     who: Who,
     file: Annotated[
         str, typer.Argument(metavar="FILE", help="JSON or JSON Lines; - reads standard input.")
     ],
-    summary: Annotated[str, _option("--summary", "TEXT", "What is to stand in their place.")],
+    summary: Annotated[str, option("--summary", "TEXT", "What is to stand in their place.")],
     subjects: _Subjects = None,
     readers: _Readers = None,
     sensitivity: _Level = Sensitivity.INTERNAL,
@@ -286,7 +281,7 @@ def compact(
         _show_block(made.text)
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 @with_session
 def expand(
     who: Who,

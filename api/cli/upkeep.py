@@ -9,17 +9,16 @@ import memory_ledger
 from memory_ledger import InvalidInputError
 
 from . import output
-from .options import Invocation, Json, option
+from .help import Commands
+from .options import Invocation, Json, setting
 
 if TYPE_CHECKING:
     from memory_ledger import Rotation
 
-_PANEL = "Keys and backups"
-commands = typer.Typer()
-_keys = typer.Typer(help="Rotate the root key, or retire the old one.")
-commands.add_typer(_keys, name="keys", rich_help_panel=_PANEL)
+commands = Commands()
+_keys = Commands("Rotate the root key, or retire the old one.")
+commands.add_typer(_keys, name="keys")
 
-# No variable sets these: one left in a shell would destroy something unasked.
 _Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 _Also = Annotated[
     list[str] | None,
@@ -47,13 +46,13 @@ def _confirm(question: str, yes: bool) -> None:
     typer.confirm(f"{question} Go ahead?", abort=True, err=True)
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 def backup(
     context: typer.Context,
-    data_to: Annotated[str, option("--data-to", "FOLDER", "Where backups of the data are kept.")],
+    data_to: Annotated[str, setting("--data-to", "FOLDER", "Where backups of the data are kept.")],
     keys_to: Annotated[
         str,
-        option(
+        setting(
             "--keys-to", "FOLDER", "Another place, for those of the keys.", variable="KEY_BACKUPS"
         ),
     ],
@@ -72,7 +71,7 @@ def backup(
         output.say("A rotation is unfinished, so this backup needs both root keys.", aside=True)
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 def restore(
     context: typer.Context,
     data_from: Annotated[str, typer.Argument(metavar="FOLDER", help="One backup of the data.")],
@@ -86,7 +85,7 @@ def restore(
     ] = None,
     keep_in: Annotated[
         str | None,
-        option("--keep-in", "FOLDER", "Where to keep what is replaced; else beside the backup."),
+        setting("--keep-in", "FOLDER", "Where to keep what is replaced; else beside the backup."),
     ] = None,
     yes: _Yes = False,
     as_json: Json = False,
@@ -158,7 +157,7 @@ def _show(rotation: "Rotation", done: str, as_json: bool) -> None:
     output.say(rotation.next_step, aside=True)
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 def doctor(context: typer.Context, as_json: Json = False) -> None:
     """Check where the keys are, file modes, erasures, rotations and checkpoints.
 

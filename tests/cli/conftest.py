@@ -3,18 +3,13 @@ import json
 import os
 import sys
 from dataclasses import dataclass
-from functools import cache
 
 import pytest
-import typer.main
 
 from memory_ledger.api.cli import main
 from tests.policy.conftest import opa
 
 __all__ = ["opa"]
-
-# Typer builds every command's parser anew for each call, which takes longer than most commands.
-_parser_of = cache(typer.main.get_command)
 
 
 @dataclass
@@ -37,7 +32,6 @@ class Result:
 def run(tmp_path, monkeypatch, capsys):
     """Runs the command in an empty folder, with none of the developer's variables."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(typer.main, "get_command", _parser_of)
     for name in list(os.environ):
         if name.startswith("MEMORY_LEDGER_") or name in ("FORCE_COLOR", "TTY_COMPATIBLE"):
             monkeypatch.delenv(name)

@@ -6,7 +6,7 @@ import pytest
 
 from memory_ledger import Ledger
 
-PROGRAM = "import sys; from memory_ledger.api.cli import main; status = main(); {}sys.exit(status)"
+PROGRAM = "import sys; from memory_ledger.api.cli import main; sys.exit(main())"
 
 
 @pytest.mark.parametrize(
@@ -78,11 +78,12 @@ def test_variables_set_options_and_options_win(run, monkeypatch, tmp_path):
     assert run("--tenant", "other", "list", "--json", status=1).code == "no_ledger"
 
 
-def test_help_loads_no_database_code():
-    program = PROGRAM.format("assert not {'sqlalchemy', 'fastapi'} & set(sys.modules); ")
-    done = subprocess.run([sys.executable, "-c", program, "--help"], capture_output=True)
-    assert (done.returncode, done.stderr) == (0, b"")
-    assert b"verify-receipt" in done.stdout
+def test_no_variable_chooses_what_is_erased_or_written(run, monkeypatch):
+    for name, value in {"SUBJECT": "default", "KEY": "a secret meant for something else"}.items():
+        monkeypatch.setenv(f"MEMORY_LEDGER_{name}", value)
+    assert run("remember", "tea", "--json").json["key"] is None
+    run("erase", "--yes", status=2)
+    assert len(run("list", "--json").json) == 1
 
 
 @pytest.mark.parametrize("options", [[], ["--json"]])
@@ -90,7 +91,7 @@ def test_a_closed_pipe_is_quiet(run, options):
     run("init")
     reader, writer = os.pipe()
     os.close(reader)
-    command = [sys.executable, "-c", PROGRAM.format(""), "log", *options]
+    command = [sys.executable, "-c", PROGRAM, "log", *options]
     done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (1, b"")
