@@ -6,6 +6,7 @@ run that was cut short is resumed by running it again.
 
 from collections.abc import Callable, Iterator, Sequence
 
+from ..audit.happenings import READS_SUFFIX
 from ..beliefs.record import RECALLED_KINDS, Record
 from ..errors import IntegrityError, InvalidInputError, LedgerError
 from ..model import State
@@ -40,7 +41,12 @@ def reindex(
         tenant.vectors.probe()
     with tenant.reading() as view:
         lengths = VectorRows(view.rows).chain_lengths()
-    chains = sorted(item for item in lengths if not item[0].endswith(edges_chain("")))
+    # Edges and reads name records that lie in other chains.
+    chains = sorted(
+        (chain, length)
+        for chain, length in lengths
+        if not (chain.endswith(edges_chain("")) or READS_SUFFIX in chain)
+    )
     total = sum(length for _, length in chains)
     stop = total if limit is None else min(start + limit, total)
     embedded, refused = 0, list[str]()

@@ -139,3 +139,9 @@ def test_client_takes_many_short_requests_and_goes_past_a_refusal(tmp_path):
         for id in refused:
             plain.erase(memory=id)
         assert remote.reindex() == 0
+
+
+def test_memory_whose_reads_are_logged_is_embedded_once(open_ledger):
+    with open_ledger() as ledger:
+        ledger.session("ann").get(ledger.session("ann").remember("Likes tea").id)
+    assert open_ledger(embedder=Embedder()).reindex() == 1
