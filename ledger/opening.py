@@ -13,6 +13,7 @@ from .keys.root import RootKey, Roots, load_root_key
 from .log.entry import open_entry
 from .principal import DEFAULT_PRINCIPAL
 from .state.journal import rolled_back
+from .state.key_coverage import require_keys_past_checkpoint
 from .state.plan import Plan
 from .store.data import DataRows, any_tenant_with_log
 from .store.database import Database
@@ -53,6 +54,7 @@ def open_tenant(
         tenant = Tenant(id, name, data, keyring, options)
         if not options.recovering:
             with tenant.reading() as view:
+                require_keys_past_checkpoint(view)
                 is_empty = not view.size
             if is_empty:
                 commit(tenant, DEFAULT_PRINCIPAL, "create", _begin_log, anchored=True)
