@@ -12,7 +12,7 @@ from ..beliefs.record import Record
 from ..beliefs.states import Belief
 from ..beliefs.trust import may_read
 from ..errors import NotFoundError
-from ..inputs import to_datetime
+from ..inputs import MAX_CLOCK_SKEW_SECONDS, to_datetime
 from ..model import Reason, State, Verdict
 from ..policy import Ruling
 from ..principal import Principal
@@ -61,14 +61,25 @@ class Grounds(msgspec.Struct, frozen=True, kw_only=True):
 class Filed:
     belief: Belief
     grounds: Grounds
+    has_lapsed: bool = False
+    """Whatever the clock says now."""
 
     @classmethod
-    def of(cls, belief: Belief) -> "Filed":
-        return cls(belief, msgspec.convert(belief.content.data, Grounds))
+    def of(cls, view: View, belief: Belief) -> "Filed":
+        grounds, entry = msgspec.convert(belief.content.data, Grounds), belief.record.entry
+        # A clock that is set back neither revives a decision nor lends it a long life.
+        is_from_future = belief.content.observed_at > view.now + MAX_CLOCK_SKEW_SECONDS * 1_000_000
+        was_overtaken = (
+            view.now < grounds.expires_at <= view.tip.time
+            and entry < view.tip.size
+            and view.time_of(entry) < grounds.expires_at
+        )
+        return cls(belief, grounds, is_from_future or was_overtaken)
 
     def status(self, now: int) -> DecisionStatus:
         actions = {move.action for move in self.belief.moves}
-        waiting = DecisionStatus.OPEN if now < self.grounds.expires_at else DecisionStatus.EXPIRED
+        is_open = now < self.grounds.expires_at and not self.has_lapsed
+        waiting = DecisionStatus.OPEN if is_open else DecisionStatus.EXPIRED
         return next((status for status in _FURTHEST_FIRST if status in actions), waiting)
 
     def decision(self, now: int) -> Decision:
@@ -126,7 +137,7 @@ def find_filed(view: View, principal: Principal | None, record: Record | None) -
             has_lapsed and not has_right(principal, Right.RETAINED)
         ):
             return None
-    return Filed.of(belief)
+    return Filed.of(view, belief)
 
 
 def require_filed(view: View, principal: Principal, record: Record | None) -> Filed:

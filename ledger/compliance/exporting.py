@@ -48,7 +48,7 @@ def export(
             ),
             decisions=tuple(
                 ExportedDecision(
-                    decision=Filed.of(belief).decision(view.now),
+                    decision=Filed.of(view, belief).decision(view.now),
                     other_subjects=_others(belief, subject, None),
                 )
                 for belief in shown

@@ -19,6 +19,7 @@ from .journal import Tip, read_entry
 from .versions import ByKey, ByWording, Lines
 
 _OPEN_BATCH = 2048
+_LONGEST_STEP_BACK_MICROSECONDS = 86_400 * 1_000_000
 _decode_content = msgspec.json.Decoder(Content).decode
 _decode_author = msgspec.json.Decoder(Author).decode
 
@@ -195,7 +196,15 @@ class View:
         """None if the record is erased, or newer than this view."""
         if record.content is None:
             self.open([record])
-        return weigh(record, self.moves(record), self.moment, self.now)
+        now = self.now if self.tip.time <= self.now else self._time_for_expiry(record)
+        return weigh(record, self.moves(record), self.moment, now)
+
+    def _time_for_expiry(self, record: Record) -> int:
+        """The clock is behind the log, and what has expired must stay so. But a log that is far
+        ahead of a plausible clock was written under a wrong one, and would end everything."""
+        is_plausible = record.content is not None and record.content.observed_at <= self.now
+        is_far_ahead = self.tip.time - self.now > _LONGEST_STEP_BACK_MICROSECONDS
+        return self.now if is_plausible and is_far_ahead else self.tip.time
 
     def beliefs(self, records: Sequence[Record]) -> list[Belief]:
         self.open(records)
