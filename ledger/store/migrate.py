@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection, column, select, table
 
-from ..errors import UnavailableError
+from ..errors import IntegrityError, UnavailableError
 from .database import Database, Query
 
 Role = Literal["data", "keys"]
@@ -22,6 +22,12 @@ def revision_of(database: Database, role: Role) -> str | None:
         return None
     with database.read() as connection:
         found = connection.rows(Query(select(table(name, column("version_num")))))
+    if not found or not isinstance(found[0][0], str):
+        raise IntegrityError(
+            f"The {_STORE[role]} is damaged: it does not state its format. "
+            "Restore it from a backup.",
+            code="damaged_store",
+        )
     if len(found) != 1 or found[0][0] not in REVISIONS[role]:
         raise UnavailableError(
             f"The {_STORE[role]} is in a format that this release does not know. "

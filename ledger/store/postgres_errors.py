@@ -20,6 +20,12 @@ _REFUSALS = {
     "resolve host": "its host name is unknown",
     "timeout": "it did not answer in time",
 }
+_CONDITIONS = {
+    "53100": "its disk is full. Free some space",
+    "53200": "it is out of memory. See the server's log",
+    "25006": "it is read-only, as a standby is. Point the URL at the primary",
+    "57014": "a statement was cancelled, or took too long. See the server's log",
+}
 _CONNECTING = ("connection failed", "connection is bad", "connection timeout", "failed to resolve")
 
 
@@ -42,6 +48,11 @@ def explain(error: BaseException, store: str) -> LedgerError:
         )
     if state == "55P03":
         return busy(store)
+    if state in _CONDITIONS:
+        return UnavailableError(
+            f"The {store}'s PostgreSQL cannot be used: {_CONDITIONS[state]}, and try again.",
+            code="store_unavailable",
+        )
     if state == "42501":
         return UnavailableError(
             f"The {store}'s PostgreSQL role lacks a privilege. Run `memory-ledger init` as the "

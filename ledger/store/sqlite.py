@@ -22,6 +22,13 @@ from .transfer import MOVED
 _DIALECT = SQLiteDialect_pysqlite(paramstyle="qmark")
 _LOCK_TIMEOUT_SECONDS = 60.0
 _BUSY_TIMEOUT_SECONDS = 10.0
+_ADVICE = {
+    "SQLITE_FULL": "Free some space, and try again.",
+    "SQLITE_IOERR": "Check that the disk is sound and has room, and any limit on a file's size.",
+    # SQLite gives those two the database's mode, and they keep it when that is mended.
+    "SQLITE_READONLY": "Make it writable, with its folder and its -wal and -shm files.",
+    "": "Check the disk and the file's permissions.",
+}
 
 
 def _text_or_damage(raw: bytes) -> str | bytes:
@@ -205,7 +212,7 @@ class SqliteDatabase(Database):
                 "and restore it from a backup.",
                 code="damaged_store",
             )
+        advice = next(text for start, text in _ADVICE.items() if name.startswith(start))
         return UnavailableError(
-            f"{self.path} cannot be used: {error}. Check the disk and the file's permissions.",
-            code="store_unavailable",
+            f"{self.path} cannot be used: {error}. {advice}", code="store_unavailable"
         )
