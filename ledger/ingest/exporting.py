@@ -75,6 +75,7 @@ def export_page(
     if not isinstance(format, str) or format not in _FORMATS:
         raise InvalidInputError(f"format must be one of: {', '.join(_FORMATS)}.")
     require_user(principal, user)
+    tenant.reads.make_room()
     with tenant.reading() as latest:
         cursor = _cursor(latest, given)
         view = latest.as_of(cursor.size, latest.now)
