@@ -124,8 +124,8 @@ from .tasks.results import TaskStatus as TaskStatus
 from .tasks.verbs import Tasks as Tasks
 from .transaction import Transaction as Transaction
 from .upkeep.backups import backup as backup
-from .upkeep.backups import restore as restore
 from .upkeep.doctor import doctor as doctor
+from .upkeep.restoration import restore as restore
 from .upkeep.results import Backup as Backup
 from .upkeep.results import Finding as Finding
 from .upkeep.results import Restoration as Restoration

@@ -44,6 +44,10 @@ class Manifest(msgspec.Struct, frozen=True):
     rows: dict[str, int]
 
 
+def new_id(time: datetime) -> str:
+    return f"{time:%Y%m%dT%H%M%S}Z-{os.urandom(4).hex()}"
+
+
 def write_archive(
     database: Database, source: Connection, role: Role, folder: Path, created_at: datetime
 ) -> Manifest:

@@ -11,7 +11,7 @@ from ..compliance.holding import has_due_erasures
 from ..compliance.restoring import extends
 from ..errors import LedgerError
 from ..files import unusable
-from ..inputs import to_datetime
+from ..inputs import MAX_CLOCK_SKEW_SECONDS, to_datetime
 from ..keys import generations
 from ..keys.masters import identity_of
 from ..keys.root import RootKeys, Roots, opens
@@ -24,7 +24,7 @@ from ..store.places import Place, place_of
 from ..tenant import Options, Tenant
 from ..vectors.index import Vectors
 from .results import Finding
-from .stores import Clock, Locations, key_stores, now_of, roots_for
+from .stores import Clock, Locations, checked_clock, key_stores, now_of, roots_for
 
 # A writer stores its checkpoint within a second.
 _CHECKPOINT_LAG_SECONDS = 5
@@ -41,7 +41,7 @@ def doctor(
     clock: Clock | None = None,
 ) -> list[Finding]:
     """What is wrong with the stores and each tenant, errors first. `verify` checks the log."""
-    now = now_of(clock)
+    now_of(clock)  # A faulty clock is the caller's mistake, not a finding.
     findings: list[Finding] = []
     with key_stores(target, keys) as stores:
         for key_place, key_store in stores.items():
@@ -51,13 +51,15 @@ def doctor(
                 ids = generations.all_tenants(connection)
                 names = sorted(identity_of(connection, id, roots).name for id in ids)
             for name in names:
-                findings += _tenant(target, key_place, roots, name, now)
+                findings += _tenant(target, key_place, roots, name, checked_clock(clock))
     return sorted(dict.fromkeys(findings), key=lambda finding: finding.severity)
 
 
-def _tenant(target: object, key_place: Place, roots: Roots, name: str, now: int) -> list[Finding]:
+def _tenant(
+    target: object, key_place: Place, roots: Roots, name: str, clock: Clock
+) -> list[Finding]:
     options = Options(
-        clock=partial(to_datetime, now),
+        clock=clock,
         cache_bytes=16 << 20,
         recovering=True,
         rulebooks=Rulebooks(None),
@@ -70,6 +72,7 @@ def _tenant(target: object, key_place: Place, roots: Roots, name: str, now: int)
         with closing(open_tenant(place, key_place, roots, name, options, create=False)) as tenant:
             findings += _servers(tenant.data, tenant.keyring.database)
             findings += _checkpoint(tenant)
+            findings += _clock(tenant)
             findings += _erasures(tenant)
     except LedgerError as error:
         message = "This tenant could not be examined."
@@ -185,6 +188,20 @@ def _checkpoint(tenant: Tenant) -> Iterator[Finding]:
             message=f"The key store's checkpoint covers {covered:,} of {view.size:,} entries, so "
             "the rest could be rolled back unnoticed.",
             advice="Check that the key store can be written, and run `memory-ledger checkpoint`.",
+            tenant=tenant.name,
+        )
+
+
+def _clock(tenant: Tenant) -> Iterator[Finding]:
+    with tenant.reading() as view:
+        logged, now = to_datetime(view.tip.time), to_datetime(view.now)
+    if (logged - now).total_seconds() > MAX_CLOCK_SKEW_SECONDS:
+        yield _warning(
+            code="clock_behind_log",
+            message=f"The log's newest entry is dated {logged:%Y-%m-%d %H:%M} UTC, after this "
+            "host's clock. New entries bear that date until the clock passes it.",
+            advice="Set every host's clock. If a wrong one wrote that entry, only a restore from "
+            "before it brings the log's time back.",
             tenant=tenant.name,
         )
 

@@ -14,12 +14,12 @@ from ..keys import generations
 from ..keys.generations import WHOLE_STORE, RotationRow, latest_rotation, wrap_checked
 from ..keys.local import KeyFile
 from ..keys.masters import identity_of
-from ..keys.root import RootKey, RootKeys, Roots, load_root_key, opens, parse_roots
+from ..keys.root import RootKey, RootKeys, Roots, opens, parse_roots
 from ..keys.vault import VaultRootKey
 from ..store.database import Connection, Database
-from ..store.places import Place, default_root_key
+from ..store.places import Place
 from .results import Rotation
-from .stores import Locations, key_stores
+from .stores import Locations, key_stores, roots_for
 
 
 def rotate_root_key(
@@ -82,9 +82,7 @@ def _shared_roots(places: Sequence[Place], root_key: object) -> Roots:
         raise InvalidInputError(
             "these key stores each have a root key of their own: give one store at a time"
         )
-    return load_root_key(
-        default_root_key(places[0]) if root_key is None else root_key, create=False
-    )
+    return roots_for(places[0], root_key)
 
 
 def _unretired(database: Database) -> RotationRow | None:

@@ -2,28 +2,42 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
 
 from .. import inputs
-from ..errors import InvalidInputError, NotFoundError
+from ..errors import IntegrityError, InvalidInputError, NotFoundError, UnavailableError
 from ..keys.generations import all_tenants
 from ..keys.keyring import any_tenant_with_keys
 from ..keys.masters import identity_of
 from ..keys.root import RootKeys, Roots, load_root_key
+from ..opening import refuse_if_moved
 from ..store.database import Database
 from ..store.migrate import revision_of
-from ..store.places import Place, default_keys, default_root_key, key_store_at, parse_place
+from ..store.places import (
+    Place,
+    default_keys,
+    default_root_key,
+    key_store_at,
+    parse_place,
+    stores_at,
+)
 
 Location = str | os.PathLike[str]
 Locations = Location | Mapping[str, Location]
 Clock = Callable[[], datetime]
 
 
-def now_of(clock: Clock | None) -> int:
+def checked_clock(clock: Clock | None) -> Clock:
     if clock is not None and not callable(clock):
         raise InvalidInputError("clock must be a function that returns an aware datetime")
-    return inputs.instant(clock() if clock else datetime.now(UTC), "the clock's time")
+    return clock or partial(datetime.now, UTC)
+
+
+def now_of(clock: Clock | None) -> datetime:
+    return inputs.to_datetime(inputs.instant(checked_clock(clock)(), "the clock's time"))
 
 
 def no_ledger() -> NotFoundError:
@@ -80,3 +94,52 @@ def list_tenants(
             with store.read() as connection:
                 names |= {identity_of(connection, id, roots).name for id in all_tenants(connection)}
     return sorted(names)
+
+
+def parse_folder(given: object, name: str) -> Path:
+    if not isinstance(place := parse_place(given, name), Path):
+        raise InvalidInputError(f"{name} must be a folder")
+    # `Path.resolve` raises on a loop of links. This leaves that to the first use.
+    return Path(os.path.realpath(place))
+
+
+@contextmanager
+def both_stores(target: object, keys: object) -> Iterator[tuple[Place, Place, Database, Database]]:
+    place = parse_place(target, "target")
+    key_place = default_keys(place) if keys is None else parse_place(keys, "keys")
+    data, key_store = stores_at(place, key_place)
+    with closing(data), closing(key_store):
+        with blaming_data(data):
+            refuse_if_moved(data)
+        yield place, key_place, data, key_store
+
+
+def blaming_data(data: Database) -> AbstractContextManager[None]:
+    return _blaming(data, "data store", "the data/ folder")
+
+
+def blaming_keys(key_store: Database) -> AbstractContextManager[None]:
+    return _blaming(key_store, "key store", "keys.db and its -wal file")
+
+
+@contextmanager
+def _blaming(store: Database, name: str, files: str) -> Iterator[None]:
+    """The usual advice for a damaged store is to restore it, which is what has just failed."""
+    try:
+        yield
+    except IntegrityError as error:
+        if error.code != "damaged_store":
+            raise
+        remedy = "use a new, empty database" if store.is_remote else f"move {files} aside"
+        raise IntegrityError(
+            f"The {name} is too damaged to use. Stop every worker, {remedy}, and restore.",
+            code="damaged_store",
+        ) from None
+
+
+def keys_missing(cause: str) -> UnavailableError:
+    return UnavailableError(
+        f"{cause}. Point `keys` at the right one; if that is lost, restore into an empty one from "
+        "a backup of the keys that is at least as new as the data.",
+        code="keys_missing",
+    )
