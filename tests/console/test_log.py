@@ -162,3 +162,11 @@ def test_a_verification_that_broke_off_does_not_show_the_last_pass(
     clock.advance(minutes=1)
     ledger.verify()
     assert "is intact" in visitor.get("/console/log/verification").text
+
+
+def test_a_batch_of_reads_is_not_put_down_to_an_unknown_principal(ledger, sign_in):
+    visitor, memory = sign_in(), ledger.session("alice").remember("Likes tea")
+    ledger.session("alice").get(memory.id)
+    [read] = ledger.audit.reads(memory.id).items
+    for path in ("/console/log", f"/console/log/{read.log_index}"):
+        assert visitor.get(path).text.count("The ledger, for readers") == 1
