@@ -10,9 +10,8 @@ from ..model import State
 from ..principal import DEFAULT_PRINCIPAL, Principal
 from ..service.idempotency import once
 from ..settings import ActionRule
-from ..state.chain import ATTACHED, CLEARED, COMPENSATION_CHAIN, LISTED
+from ..state.chain import ATTACHED, CLEARED, COMPENSATION_CHAIN
 from ..state.plan import Plan
-from ..state.view import View
 from ..tenant import Tenant
 from .decision import Compensation, DecisionStatus
 from .handlers import Compensator
@@ -26,7 +25,7 @@ def pending(tenant: Tenant, principal: Principal | None) -> list[Compensation]:
     tenant.reads.make_room()
     with tenant.reading() as view:
         actions = tenant.rulebooks.in_force(view).settings.actions
-        ids = [id for id in list(view.chain(COMPENSATION_CHAIN).edges) if _is_listed(view, id)]
+        ids = view.chain(COMPENSATION_CHAIN).listed()
         found = [find_filed(view, principal, record) for record in view.follow(ids)]
         if principal is not None:
             note_reads(tenant, principal, [filed.belief.record for filed in found if filed])
@@ -39,11 +38,6 @@ def pending(tenant: Tenant, principal: Principal | None) -> list[Compensation]:
             for filed in found
             if filed and (cause := filed.belief.find(UNDERMINED))
         ]
-
-
-def _is_listed(view: View, id: str) -> bool:
-    listings = view.chain(COMPENSATION_CHAIN).edges.get(id)
-    return listings is not None and listings[-1].action == LISTED
 
 
 def compensator(tenant: Tenant) -> Compensator:
@@ -74,7 +68,7 @@ def claim(tenant: Tenant, principal: Principal, id: str) -> bool:
 def release(tenant: Tenant, principal: Principal, id: str) -> None:
     def decide(plan: Plan) -> None:
         require_filed(plan, principal, plan.locate([id]).get(id))
-        if _is_listed(plan, id):
+        if plan.chain(COMPENSATION_CHAIN).lists(id):
             give_up = partial(_release, id, plan)
             once(plan, principal, "release", give_up, lambda _: [id], lambda _: None)
 
@@ -86,7 +80,8 @@ def _claim(id: str, plan: Plan) -> bool:
     [record] = plan.follow([id])
     leases = [move for move in plan.moves(record) if move.action in (_CLAIMED, _RELEASED)]
     is_leased = bool(leases) and leases[-1].at > plan.now
-    if is_leased or plan.standing(record) is State.ERASED or not _is_listed(plan, id):
+    is_listed = plan.chain(COMPENSATION_CHAIN).lists(id)
+    if is_leased or plan.standing(record) is State.ERASED or not is_listed:
         return False
     plan.mark(record, _CLAIMED, at=plan.now + _LEASE_MICROSECONDS)
     return True
@@ -109,7 +104,7 @@ def _clear(id: str, evidence: str, plan: Plan) -> None:
 def mark_compensated(tenant: Tenant, principal: Principal, id: str, evidence: str) -> None:
     def decide(plan: Plan) -> None:
         require_filed(plan, principal, plan.locate([id]).get(id))
-        if not _is_listed(plan, id):
+        if not plan.chain(COMPENSATION_CHAIN).lists(id):
             raise ConflictError("That action is not listed for compensation.", code="not_listed")
         _clear(id, evidence, plan)
 

@@ -13,7 +13,7 @@ from ..model import State
 from ..principal import DEFAULT_PRINCIPAL, Principal, acts_for, require_user
 from ..service.idempotency import once
 from ..state import notices
-from ..state.chain import CLEARED, LISTED
+from ..state.chain import CLEARED
 from ..state.plan import Plan
 from ..state.view import View
 from ..tenant import Tenant
@@ -57,7 +57,7 @@ def hold(tenant: Tenant, principal: Principal, subject: str, reason: str) -> Hol
 
 def holds(tenant: Tenant, principal: Principal) -> list[Hold]:
     with tenant.reading() as view:
-        found = view.beliefs(view.follow(_listed(view, _HOLDS)))
+        found = view.beliefs(view.follow(view.chain(_HOLDS).listed()))
     return [to_hold(n, principal) for n in found if acts_for(principal, n.content.data["subject"])]
 
 
@@ -119,8 +119,4 @@ def finish_pending(tenant: Tenant) -> None:
 
 
 def _due(view: View) -> list[Belief]:
-    return view.beliefs(view.follow(_listed(view, _DUE)))
-
-
-def _listed(view: View, chain: str) -> list[str]:
-    return [id for id, moves in list(view.chain(chain).edges.items()) if moves[-1].action == LISTED]
+    return view.beliefs(view.follow(view.chain(_DUE).listed()))

@@ -105,6 +105,14 @@ class Chain:
         self.by_id[record.id] = record
         self.records.append(record)
 
+    def lists(self, id: str) -> bool:
+        """Whether the id is listed here, and has not been cleared since."""
+        moves = self.edges.get(id)
+        return moves is not None and moves[-1].action == LISTED
+
+    def listed(self) -> list[str]:
+        return list(filter(self.lists, list(self.edges)))
+
     def count_content(self, sealed_bytes: int) -> None:
         self.weight_bytes += _CONTENT_BYTES + _BYTES_PER_SEALED_BYTE * sealed_bytes
 
