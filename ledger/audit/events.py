@@ -26,7 +26,7 @@ def find_page(
     found = search(sight.view, terms, low, high, limit + 1, descending=newest_first)
     page = list(itertools.islice(_permitted(sight, filters, found), limit + 1))
     # A cursor is given only if more can be seen, so it tells nothing of what is hidden.
-    cursor = "_".join(map(str, page[limit - 1].happening.place)) if len(page) > limit else None
+    cursor = page[limit - 1].happening.place.cursor if len(page) > limit else None
     return page[:limit], cursor
 
 

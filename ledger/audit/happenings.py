@@ -27,6 +27,10 @@ class Place(NamedTuple):
     entry: int
     item: int
 
+    @property
+    def cursor(self) -> str:
+        return "_".join(map(str, self))
+
 
 class Happening(NamedTuple):
     place: Place

@@ -11,7 +11,6 @@ from ..keys.keyring import Keyring
 from ..log.entry import Entry, open_entry
 from ..log.merkle import Frontier, leaf_hash
 from ..state.journal import read_entry
-from ..state.plan import Plan
 from ..state.view import View, record_context, tampered
 from ..store.audit import IndexRow, IndexRows, ViewerRows
 from ..store.data import DataRows
@@ -23,12 +22,11 @@ _CHANGES_PER_BATCH = 1024
 _decode_content = msgspec.json.Decoder(Content).decode
 
 
-def forget(plan: Plan, ids: Sequence[str]) -> None:
+def forget(rows: DataRows, ids: Sequence[str], pseudonyms: Sequence[str]) -> None:
     """Drops what the index took from these records' content, and the sealed names of the readers
-    whom the erasure takes. Call while finishing it, when its entry is the newest."""
-    IndexRows(plan.rows).remove(ids)
-    entry, _ = read_entry(plan.rows, plan.keyring, plan.size - 1)
-    ViewerRows(plan.rows).remove(entry.detail.get("pseudonyms", ()))
+    whom the erasure takes."""
+    IndexRows(rows).remove(ids)
+    ViewerRows(rows).remove(pseudonyms)
 
 
 def indexed_size(rows: DataRows, keyring: Keyring) -> int:

@@ -62,20 +62,16 @@ def find_memories(
             batch, proposed, size = proposed[:size], proposed[size:], _RECORDS_PER_BATCH
             for place, belief in _matching(sight, selection, walked, batch):
                 if belief.id not in page and len(page) == limit:
-                    return list(page.values()), _cursor(last)
+                    return list(page.values()), last.cursor
                 page[belief.id], last = belief, place
             opened += len(batch)
             is_spent = opened >= _MAX_OPENED or len(view.chains) >= _MAX_SCOPES
             if is_spent and (proposed or len(rows) == _ROWS_PER_FETCH):
-                return list(page.values()), _cursor(batch[-1][0])
+                return list(page.values()), batch[-1][0].cursor
         if len(rows) < _ROWS_PER_FETCH:
             return list(page.values()), None
         high = Place(*rows[-1][:3])
-    return list(page.values()), _cursor(high)
-
-
-def _cursor(place: Place) -> str:
-    return "_".join(map(str, place))
+    return list(page.values()), high.cursor
 
 
 def _path(sight: Sight, selection: Selection) -> tuple[str, Test, str]:

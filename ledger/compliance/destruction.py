@@ -41,7 +41,7 @@ def finish_erasure(plan: Plan) -> str:
     plan.rows.blank(ids)
     ExpiryRows(plan.rows).remove(ids)
     vectors.remove(ids)
-    forget(plan, ids)
+    forget(plan.rows, ids, pseudonyms)
     erase_staged(plan, {*ids, *pseudonyms})
     plan.keyring.destroy(ids, pseudonyms, entry.index)
 

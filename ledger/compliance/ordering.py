@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import msgspec
 
 from ..actions.grounding import parents_of
+from ..audit.actors import principal_id
 from ..audit.reads import readers_of
 from ..beliefs.exposure import trace_of
 from ..beliefs.record import Content
@@ -53,7 +54,7 @@ class Order(msgspec.Struct, kw_only=True):
             selector=selector,
             reason=ground.reason,
             reference=ground.reference,
-            requested_by=plan.keyring.naming.name("principal", principal.name),
+            requested_by=principal_id(plan.keyring, principal.name),
             requester_roles=sorted(principal.roles & {OWNER, *DUTIES}),
         )
 

@@ -16,6 +16,7 @@ from ..results import AcceptedRestore
 from ..state.chain import RESTORES_CHAIN
 from ..state.journal import require_prefix
 from ..state.plan import Plan
+from ..store.audit import ViewerRows
 from ..store.data import DataRows
 from ..tenant import Tenant
 from .destruction import ERASE, erased_by
@@ -109,6 +110,7 @@ def extends(tenant: Tenant, note: str) -> bool:
 def _replay_tombstones(plan: Plan) -> int:
     """Their keys are long gone. This makes the log say so, and drops their ciphertext."""
     for ids in plan.keyring.destroyed():
+        ViewerRows(plan.rows).remove(ids)
         for record in plan.locate(ids).values():
             if plan.standing(record) is not State.ERASED:
                 plan.move(record, State.ERASED)

@@ -2,7 +2,7 @@ import pytest
 
 from memory_ledger import DeniedError, IntegrityError, InvalidInputError, verify_receipt
 from memory_ledger.keys.keyring import Keyring
-from memory_ledger.store.schema import records
+from memory_ledger.store.schema import records, viewers
 
 from .rows import dump, restore
 
@@ -20,6 +20,7 @@ def last_week(open_ledger, store):
         ann = ledger.session("ann")
         ann.remember("Likes tea", derived_from=[ann.record("I like tea", source="user").id])
         ledger.session("bob").remember("Likes jam")
+        assert ledger.audit.reads(ann.search("tea")[0].memory.id).items[0].user == "ann"
         early = ledger.checkpoint()
         backup = dump(store)
         receipt = ledger.erase(subject="ann")
@@ -45,6 +46,7 @@ def test_erased_stays_erased_and_the_rest_is_whole(open_ledger, store, last_week
     ledger = open_ledger()
     assert (texts(ledger, "ann"), texts(ledger, "bob")) == ([], ["Likes jam", "Likes nuts"])
     assert sum(row["sealed"] == b"" for row in dump(store)[records]) == 2
+    assert dump(store)[viewers] == []
     assert verify_receipt(receipt.to_json(), ledger.verifier_key) == receipt
     assert ledger.verify(checkpoint=early).ok
     assert not ledger.verify(checkpoint=late).ok

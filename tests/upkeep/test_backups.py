@@ -16,7 +16,7 @@ from memory_ledger.keys.keyring import Keyring
 
 from ..evidence import outsider
 from ..store import cluster
-from ..store.disk import contents, copy, texts
+from ..store.disk import contents, copy, sql, texts
 from .conftest import Store, refused
 
 
@@ -254,6 +254,17 @@ def test_erasures_in_a_surviving_log_outlive_the_loss_of_the_keys(store, interru
     with again.open() as ledger:
         assert ledger.verify().ok
         assert ledger.erase(subject="ann").keys_destroyed == 0
+
+
+def test_tenant_that_had_signed_nothing_at_the_backup_gets_a_new_origin(local, tmp_path):
+    local.remember("ann", "Likes tea")
+    sql(tmp_path / "keys/keys.db", "UPDATE checkpoints SET note = ''")
+    made, again = local.backup(), lose_keys(local, "new-keys")
+    previous = again.restore(made, keys_from=made.keys).accepted["default"].previous
+    with again.open() as ledger:
+        assert previous.split("\n")[1] == "0"
+        assert "/restore-" in ledger.checkpoint().split("\n")[0]
+        assert ledger.evidence.export(tmp_path / "bundle").restores
 
 
 def test_older_keys_put_back_by_hand_lose_the_erased_again(local, tmp_path):
