@@ -262,6 +262,11 @@ class Keyring:
                 return [id for _, id in rows if id is not None]
             masters = self._newest_masters(connection)
 
+    def leads_to(self, connection: Connection, subject: str, id: str, blinded: object) -> bool:
+        """Whether this name finds this pseudonym. `blinded`, its stored row, spares the query."""
+        is_current = blinded == self._masters.current.blind(self._digest(subject))
+        return is_current or id in self._pseudonym_ids(connection, subject)
+
     def _digest(self, subject: str) -> bytes:
         return self.naming.mac(f"memory-ledger/subject/v1\n{subject}".encode())
 
