@@ -2,7 +2,7 @@
 background, never in a write's own commit."""
 
 import hmac
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import msgspec
 
@@ -96,9 +96,13 @@ def _require_in_log(view: View, index: int, leaf: bytes) -> None:
         raise tampered(f"Entry {index}")
 
 
-def rows_for(rows: DataRows, keyring: Keyring, entries: Sequence[Entry]) -> list[IndexRow]:
+def rows_for(
+    rows: DataRows, keyring: Keyring, entries: Sequence[Entry], opened: Mapping[str, Content] = {}
+) -> list[IndexRow]:
+    """`opened` are records that the caller has read already."""
     found = [happening for entry in entries for happening in happenings(entry)]
-    contents = open_contents(rows, keyring, {e.record: e.chain for e in found if e.record})
+    sealed = {e.record: e.chain for e in found if e.record and e.record not in opened}
+    contents = {**opened, **open_contents(rows, keyring, sealed)}
     made = []
     for each in found:
         made += [IndexRow(term, *each.place, "") for term in log_terms(each)]
