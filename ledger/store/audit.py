@@ -173,10 +173,10 @@ class IndexRows:
         values = {"term": term, "since": since, "until": until, "origin": origin, "step": step}
         return dict(self._connection.rows(_COUNT_BY_STEP, tenant=self._tenant, **values))
 
-    def all(self) -> Iterator[IndexRow]:
+    def all(self) -> Iterator[Row]:
         after = {"term": "", "time": -(2**63), "entry": 0, "item": 0}
         while rows := self._connection.rows(_AFTER, tenant=self._tenant, **after):
-            yield from map(IndexRow._make, rows)
+            yield from rows
             after = dict(zip(after, rows[-1], strict=False))
 
     def of_records(self, ids: Sequence[str]) -> list[IndexRow]:

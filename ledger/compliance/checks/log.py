@@ -1,0 +1,107 @@
+"""Checks the log itself: each entry's signature, its links, and the tree."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+
+from ...errors import IntegrityError, LedgerError
+from ...log import headmap
+from ...log.checkpoint import open_checkpoint
+from ...log.entry import Entry, open_entry
+from ...log.merkle import Frontier, leaf_hash
+from ...log.note import Verifier
+from ...store.data import DataRows, EntryRow
+from .findings import Findings
+
+_PAGE = 64
+
+
+class LogCheck:
+    def __init__(self, rows: DataRows, verifier: Verifier, findings: Findings) -> None:
+        self._rows = rows
+        self._verifier = verifier
+        self._fault = findings.fault
+        self._expected: dict[int, list[tuple[str, bytes]]] = {}
+        self._previous = b""
+        self.frontier = Frontier()
+        self.signed_heads = headmap.EMPTY
+        self.is_broken = False
+
+    def expect(self, name: str, size: int, root: bytes) -> None:
+        if size:
+            self._expected.setdefault(size, []).append((name, root))
+
+    def expect_note(self, name: str, note: str) -> bool:
+        try:
+            checkpoint = open_checkpoint(note, self._verifier)
+        except IntegrityError as error:
+            self._fault(error.code, f"{name.capitalize()} is not valid. {error}")
+            return False
+        self.expect(name, checkpoint.size, checkpoint.root)
+        return True
+
+    def entries(self, second_thread: Executor) -> Iterator[Entry]:
+        """The sound entries. What follows a broken link proves nothing either way."""
+        while page := self._next_rows():
+            for row, opened in zip(page, self._open_page(page, second_thread), strict=True):
+                if (entry := self._follow(row, opened)) is None:
+                    self.is_broken = True
+                    return
+                yield entry
+        size = self.frontier.size
+        for name, _ in itertools.chain.from_iterable(self._expected.values()):
+            self._fault(
+                "log_rolled_back", f"The log ends before entry {size}, short of {name}.", size
+            )
+
+    def again(self, indexes: range) -> Iterator[Entry]:
+        """Those of these entries that were found sound."""
+        stop = min(indexes.stop, self.frontier.size)
+        for start in range(indexes.start, stop, _PAGE):
+            for row in self._rows.entries(start, min(_PAGE, stop - start)):
+                if isinstance(entry := self._open(row), Entry):
+                    yield entry
+
+    def _next_rows(self) -> list[EntryRow]:
+        """A row whose index is no integer has no place in the log, and is counted as forged."""
+        rows = self._rows.entries(self.frontier.size, _PAGE)
+        return [row for row in rows if isinstance(row.entry, int)]
+
+    def _open_page(
+        self, page: Sequence[EntryRow], second_thread: Executor
+    ) -> list[Entry | LedgerError]:
+        """libsodium releases the GIL. Both threads check signatures at the same time, since one
+        that ran beside the other checks would spend its time waiting for the GIL."""
+        own, rest = page[: _PAGE // 2], page[_PAGE // 2 :]
+        shared = second_thread.submit(lambda: [self._open(row) for row in rest]) if rest else None
+        return [self._open(row) for row in own] + (shared.result() if shared else [])
+
+    def _open(self, row: EntryRow) -> Entry | LedgerError:
+        try:
+            return open_entry(row.entry, row.body, row.signature, self._verifier)
+        except LedgerError as error:
+            return error
+
+    def _follow(self, row: EntryRow, entry: Entry | LedgerError) -> Entry | None:
+        index = self.frontier.size
+        if row.entry != index:
+            self._fault("missing_entry", f"Entry {index} is missing from the log.", index)
+            return None
+        if isinstance(entry, IntegrityError):
+            self._fault(entry.code, str(entry), index)
+            return None
+        if isinstance(entry, LedgerError):
+            raise entry
+        if entry.previous != self._previous.hex() or entry.tree != self.frontier.root().hex():
+            self._fault("log_forked", f"Entry {index} does not follow the entry before it.", index)
+            return None
+        self._previous, self.signed_heads = leaf_hash(row.body), bytes.fromhex(entry.heads)
+        self.frontier, nodes = self.frontier.append(self._previous)
+        if b"".join(nodes) != row.nodes:
+            self._fault("damaged_tree", f"The tree hashes of entry {index} were changed.", index)
+        for name, root in self._expected.pop(index + 1, ()):
+            if root != self.frontier.root():
+                self._fault(
+                    "log_forked", f"The log up to entry {index} differs from {name}.", index
+                )
+        return entry

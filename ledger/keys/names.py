@@ -1,0 +1,19 @@
+"""Finds the subjects whose names the key store no longer knows."""
+
+from collections.abc import Collection
+
+from ..store.data import of_tenant
+from ..store.database import ListQuery
+from ..store.key_schema import pseudonyms
+from .keyring import Keyring
+
+_BLINDED = ListQuery(lambda items: of_tenant(pseudonyms).where(pseudonyms.c.id.in_(items)))
+
+
+def unnamed(keyring: Keyring, tenant: int, subjects: Collection[tuple[str, str]]) -> set[str]:
+    """Of these names and pseudonyms, the pseudonyms that their name does not lead to."""
+    with keyring.database.read() as connection:
+        rows = dict(connection.rows_among(_BLINDED, [id for _, id in subjects], tenant=tenant))
+        return {
+            id for name, id in subjects if not keyring.leads_to(connection, name, id, rows.get(id))
+        }
