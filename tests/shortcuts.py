@@ -74,19 +74,6 @@ def pools(postgres_databases):
 @pytest.fixture
 def kept_connections(request, pools):
     """A new connection costs PostgreSQL more than most tests' queries do."""
-    kind = type(pools[0])
-    close, addresses = kind.close, {store.address for store in pools}
-
-    def close_handle(store):
-        if store.address in addresses:
-            store._closed = True
-        else:
-            close(store)
-
-    with pytest.MonkeyPatch.context() as patch:
-        if applies_to(request):
-            patch.setattr(kind, "close", close_handle)
-        else:
-            for store in pools:
-                store.disconnect()
-        yield
+    if not applies_to(request):
+        for store in pools:
+            store.disconnect()

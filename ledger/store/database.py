@@ -134,7 +134,7 @@ class Database(ABC):
                 elif connection is not None:
                     self._idle.append(connection)
                     if self._closed:
-                        self.disconnect()
+                        self._let_go()
 
     def _take(self) -> Connection:
         try:
@@ -155,7 +155,10 @@ class Database(ABC):
     def close(self) -> None:
         self._closed = True
         with no_fork:
-            self.disconnect()
+            self._let_go()
+
+    def _let_go(self) -> None:
+        self.disconnect()
 
     @abstractmethod
     def snapshot(self) -> AbstractContextManager[Connection]:

@@ -38,6 +38,8 @@ _DEFAULTS = {
     "keepalives_count": "4",
     "tcp_user_timeout": "30000",
 }
+# Every page is read in an index's order. For a tenant that the statistics do not know yet, the
+# planner would rather fetch and sort all its remaining rows, for each page.
 _SESSION = f"""
     SELECT set_config('synchronous_commit', CASE current_setting('synchronous_commit')
         WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, false);
@@ -45,6 +47,7 @@ _SESSION = f"""
     SET lock_timeout = '{_LOCK_TIMEOUT_SECONDS}s';
     SET statement_timeout = '120s';
     SET idle_in_transaction_session_timeout = '120s';
+    SET enable_sort = off;
     SET jit = off
 """
 _MIGRATION_LOCK = int.from_bytes(b"m-ledger", "big")
@@ -114,6 +117,7 @@ class _Pool:
 
     def __init__(self) -> None:
         self.idle: list[Connection] = []
+        self.handles: weakref.WeakSet[Database] = weakref.WeakSet()
         self.slots = threading.Semaphore(_POOL_SIZE)
         self.thread = threading.local()
         self.writers: dict[int, threading.Lock] = {}
@@ -143,7 +147,13 @@ class PostgresDatabase(Database):
         parts = ("service", "host", "hostaddr", "port", "dbname")
         self.address = " ".join(f"{p}={self._settings[p]}" for p in parts if p in self._settings)
         self._pool = _POOLS.setdefault((url, self._name), _Pool())
+        self._pool.handles.add(self)
         self._idle = self._pool.idle
+
+    def _let_go(self) -> None:
+        self._pool.handles.discard(self)
+        if not self._pool.handles:
+            self.disconnect()
 
     @contextmanager
     def read(self) -> Iterator[_Link]:

@@ -80,6 +80,26 @@ def test_more_threads_than_connections_may_each_nest_a_write_in_a_read(ledger, p
     store.close()
 
 
+def test_pool_keeps_its_connections_until_its_last_handle_closes():
+    with new_database() as url:
+        first, second = key_store_at(url), key_store_at(url)
+        with first.read() as connection:
+            driver = connection.driver
+        first.close()
+        with second.read() as connection:
+            assert connection.driver is driver
+        second.close()
+        assert driver.closed
+
+
+def test_a_page_is_read_in_index_order_before_any_statistics(ledger, postgres):
+    rows = "SELECT 7, n, '', '', '' FROM generate_series(1, 3000) n"
+    page = "SELECT * FROM entries WHERE tenant = 7 AND entry >= 0 ORDER BY entry LIMIT 64"
+    with ledger._tenant.data.write(7) as connection:
+        connection.driver.execute(f"INSERT INTO entries {rows}")
+        assert "Sort" not in str(connection.driver.execute(f"EXPLAIN {page}").fetchall())
+
+
 def test_a_tenant_does_not_wait_for_anothers_lock(open_ledger, postgres):
     held, free = open_ledger(tenant="held"), open_ledger(tenant="free")
     with ThreadPoolExecutor(13) as pool, connect(postgres["target"]) as holder:
