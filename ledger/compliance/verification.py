@@ -1,7 +1,6 @@
 """Holds every table against the log, in one snapshot and in flat memory."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 
 from ..audit.checking import IndexCheck
 from ..audit.verified import note_verification
@@ -66,17 +65,16 @@ def _check(
     size = last[0] + 1 if last and isinstance(last[0], int) else 0
     chains, records = ChainCheck(rows, log, size, findings), RecordCheck(rows, keyring, findings)
     index = IndexCheck(rows, keyring)
-    with ThreadPoolExecutor(1, "memory-ledger-verify") as second_thread:
-        for entries in _batches(log.entries(second_thread)):
-            findings.counts["entries"] += len(entries)
-            chains.expect(entries)
-            index.expect(entries, *records.check(entries))
-            for entry in entries:
-                # The keys of the very last erasure may still await the next writer.
-                if entry.operation == ERASE and entry.index < size - 1:
-                    records.check_erasure(entry)
-            if progress and not log.is_broken:
-                progress(log.frontier.size, size)
+    for entries in _batches(log.entries()):
+        findings.counts["entries"] += len(entries)
+        chains.expect(entries)
+        index.expect(entries, *records.check(entries))
+        for entry in entries:
+            # The keys of the very last erasure may still await the next writer.
+            if entry.operation == ERASE and entry.index < size - 1:
+                records.check_erasure(entry)
+        if progress and not log.is_broken:
+            progress(log.frontier.size, size)
     chains.check_changes()
     if log.is_broken:
         return

@@ -1,5 +1,6 @@
 """`verify` on a log of many pages, and on a key store that has lost a subject."""
 
+import threading
 import tracemalloc
 
 import pytest
@@ -48,6 +49,15 @@ def after(original, tmp_path):
 def test_forged_signature_is_found_whichever_thread_checks_it(after, entry):
     forge = f"UPDATE entries SET signature = zeroblob(64) WHERE entry = {entry}"
     assert after(DATA, forge) == [("bad_signature", entry)]
+
+
+def test_every_signature_is_checked_when_no_thread_can_be_started(after, monkeypatch):
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    forge = "UPDATE entries SET signature = zeroblob(64) WHERE entry = 100"
+    assert after(DATA, forge) == [("bad_signature", 100)]
 
 
 def test_changed_rows_far_apart_are_each_named_and_nothing_else(after):

@@ -1,8 +1,9 @@
 """Checks the log itself: each entry's signature, its links, and the tree."""
 
 import itertools
+import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor
+from contextlib import suppress
 
 from ...errors import IntegrityError, LedgerError
 from ...log import headmap
@@ -40,10 +41,10 @@ class LogCheck:
         self.expect(name, checkpoint.size, checkpoint.root)
         return True
 
-    def entries(self, second_thread: Executor) -> Iterator[Entry]:
+    def entries(self) -> Iterator[Entry]:
         """The sound entries. What follows a broken link proves nothing either way."""
         while page := self._next_rows():
-            for row, opened in zip(page, self._open_page(page, second_thread), strict=True):
+            for row, opened in zip(page, self._open_page(page), strict=True):
                 if (entry := self._follow(row, opened)) is None:
                     self.is_broken = True
                     return
@@ -67,14 +68,20 @@ class LogCheck:
         rows = self._rows.entries(self.frontier.size, _PAGE)
         return [row for row in rows if isinstance(row.entry, int)]
 
-    def _open_page(
-        self, page: Sequence[EntryRow], second_thread: Executor
-    ) -> list[Entry | LedgerError]:
-        """libsodium releases the GIL. Both threads check signatures at the same time, since one
-        that ran beside the other checks would spend its time waiting for the GIL."""
-        own, rest = page[: _PAGE // 2], page[_PAGE // 2 :]
-        shared = second_thread.submit(lambda: [self._open(row) for row in rest]) if rest else None
-        return [self._open(row) for row in own] + (shared.result() if shared else [])
+    def _open_page(self, page: Sequence[EntryRow]) -> list[Entry | LedgerError]:
+        """libsodium releases the GIL, so a second thread takes half of the signatures. Beside the
+        other checks it would only wait for the GIL. It is no executor's, whose lock a waiting
+        fork holds."""
+        half, theirs = _PAGE // 2, list[Entry | LedgerError]()
+        second = threading.Thread(target=theirs.extend, args=[map(self._open, page[half:])])
+        if len(page) > half:
+            with suppress(RuntimeError):  # No thread is to be had, so this one does it all.
+                second.start()
+        opened = [self._open(row) for row in page[:half]]
+        if second.is_alive():
+            second.join()
+        opened += theirs
+        return opened + [self._open(row) for row in page[len(opened) :]]
 
     def _open(self, row: EntryRow) -> Entry | LedgerError:
         try:
