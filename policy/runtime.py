@@ -1,9 +1,7 @@
 """Runs a module on wasmtime, through OPA's WebAssembly ABI (1.2 or later)."""
 
 import ctypes
-import os
 import struct
-import threading
 from collections import OrderedDict, deque
 from functools import cache
 
@@ -11,6 +9,7 @@ import msgspec
 import wasmtime
 
 from .engine import ENTRY_POINTS, DecisionName, PolicyError
+from .forks import compiling
 
 _MAX_PROGRAMS = 16
 _MAX_IDLE_INSTANCES = 8
@@ -55,14 +54,6 @@ _NOT_OPA = (
     "Make one with `python -m memory_ledger.policy.compiler FOLDER OUT`."
 )
 _FAULTS = (wasmtime.WasmtimeError, wasmtime.Trap, ValueError, TypeError, KeyError, struct.error)
-
-# Held while compiling or instantiating, and over a fork, so that no child inherits
-# wasmtime's own locks from the middle of either.
-_lock = threading.Lock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
-    )
 
 
 @cache
@@ -204,7 +195,7 @@ class Program:
         try:
             return self._idle.pop()
         except IndexError:
-            with _lock:
+            with compiling:
                 return _Instance(self._module)
 
 
@@ -213,7 +204,7 @@ _programs: OrderedDict[str, Program] = OrderedDict()
 
 def load_program(digest: str, module: bytes) -> Program:
     """Compile a module, or return this process's earlier compilation of it."""
-    with _lock:
+    with compiling:
         program = _programs.pop(digest, None) or Program(module)
         _programs[digest] = program
         if len(_programs) > _MAX_PROGRAMS:

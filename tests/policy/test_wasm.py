@@ -236,3 +236,24 @@ def test_each_of_thousands_of_bad_arguments_gets_its_reason(engine):
     request = payment()
     request["arguments"] += [payment(9999, name)["arguments"][1] for name in names]
     assert {reason["argument"] for reason in decide(engine, "act", request).reasons} == names
+
+
+def test_fork_waits_for_a_write_that_has_yet_to_compile_its_policy():
+    program = """
+import os, threading, time
+from memory_ledger.forks import no_fork
+from memory_ledger.policy import WasmEngine, runtime, shipped_bundle
+
+def write():
+    with no_fork:
+        inside.set()
+        while not no_fork._forks_waiting:
+            time.sleep(0.01)
+        WasmEngine(shipped_bundle()).check()
+
+inside = threading.Event()
+threading.Thread(target=write).start()
+inside.wait()
+os._exit(os.wait()[1] if os.fork() else 0)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=20)
