@@ -26,6 +26,13 @@ def unseal(cipher: AESGCM, sealed: object, context: str) -> bytes:
             return cipher.decrypt(sealed[1:_NONCE_END], sealed[_NONCE_END:], context.encode())
         except InvalidTag:
             pass
+    # The byte is not authenticated, so it may as well be damage.
+    if isinstance(sealed, bytes) and sealed[:1] > _VERSION:
+        raise IntegrityError(
+            f"The sealed bytes of {context} are in a newer format, or were changed. "
+            "Upgrade memory-ledger; if it is up to date, run `memory-ledger verify`.",
+            code="broken_seal",
+        )
     raise IntegrityError(
         f"The sealed bytes of {context} were changed, moved or removed. "
         "Run `memory-ledger verify`.",

@@ -2,11 +2,14 @@ import os
 import stat
 from pathlib import Path
 
+import msgspec
 import pytest
 import sqlalchemy
 from alembic.script import ScriptDirectory
 
 from memory_ledger import IntegrityError, NotFoundError, UnavailableError
+from memory_ledger.log import entry
+from memory_ledger.log.merkle import leaf_hash
 from memory_ledger.store import key_schema, migrate, schema
 from memory_ledger.store.sqlite import SqliteDatabase
 
@@ -70,6 +73,31 @@ def test_newer_format_is_refused_untouched(open_ledger, folder, role, file, opti
         open_ledger(**options)
     assert caught.value.code == "newer_format"
     assert contents(folder) == before
+
+
+def test_entry_of_a_newer_release_stops_every_handle(open_ledger, folder):
+    ledger = open_ledger()
+    chat = ledger.session("ann")
+    chat.remember("Likes tea")
+    [(last,)] = sql(folder / DATA, "SELECT body FROM entries WHERE entry = 1")
+    newer = msgspec.structs.replace(msgspec.json.decode(last, type=entry.Entry), version=2, index=2)
+    body, signature = entry.sign_entry(newer, ledger._tenant.keyring.signer)
+    add = "INSERT INTO entries SELECT tenant, 2, ?, ?, ? FROM entries WHERE entry = 1"
+    sql(folder / DATA, add, leaf_hash(body), signature, body)
+    calls = open_ledger, ledger.verify, lambda: chat.search("tea"), lambda: chat.remember("Figs")
+    for call in calls:
+        with pytest.raises(UnavailableError, match="Upgrade") as caught:
+            call()
+        assert caught.value.code == "newer_format"
+    assert sql(folder / DATA, "DELETE FROM entries WHERE entry >= 2 RETURNING entry") == [(2,)]
+
+
+def test_record_sealed_in_a_newer_format_is_refused_by_name(open_ledger, folder):
+    id = open_ledger().session("ann").remember("Likes tea").id
+    [(sealed,)] = sql(folder / DATA, "SELECT sealed FROM records WHERE id = ?", id)
+    sql(folder / DATA, "UPDATE records SET sealed = ? WHERE id = ?", b"\x02" + sealed[1:], id)
+    with pytest.raises(IntegrityError, match="newer format"):
+        open_ledger().session("ann").get(id)
 
 
 @pytest.mark.parametrize("file", [DATA, KEYS])
