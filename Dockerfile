@@ -4,7 +4,7 @@ WORKDIR /source
 COPY . .
 RUN python -m venv /opt/memory-ledger \
     && /opt/memory-ledger/bin/pip install --no-cache-dir --constraint constraints.txt \
-        ".[endpoints,onnx,opa,postgres,server,vault,vectors]"
+        ".[endpoints,onnx,opa,postgres,server,vault]"
 
 FROM python:3.12-slim
 COPY --from=build /opt/memory-ledger /opt/memory-ledger

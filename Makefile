@@ -97,7 +97,7 @@ pins: $(UV) ## Regenerate constraints.txt; ARGS=--upgrade also moves the existin
 		--no-annotate --custom-compile-command "make pins" -o constraints.txt pyproject.toml $(ARGS)
 	@# Mem0 needs an older protobuf, which the ledger uses only for ONNX models.
 	grep -v '^protobuf' constraints.txt | $(UV) pip compile --quiet --universal --python-version 3.11 \
-		--extra postgres --extra vectors --group peers --constraints - --no-annotate \
+		--extra postgres --group peers --constraints - --no-annotate \
 		--custom-compile-command "make pins" -o benchmarks/peers/pins.txt pyproject.toml $(ARGS)
 
 peers: $(UV) $(PEERS)

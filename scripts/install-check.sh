@@ -23,7 +23,7 @@ from importlib.util import find_spec
 
 import memory_ledger
 
-extras = "fastapi httpx jwt numpy onnxruntime opa_client prometheus_client psycopg uvicorn".split()
+extras = "fastapi httpx jwt onnxruntime opa_client prometheus_client psycopg uvicorn".split()
 assert not [name for name in extras if find_spec(name)], "the base install brought in an extra"
 try:
     memory_ledger.Ledger.open("postgresql:///ledger", keys="keys")

@@ -49,8 +49,11 @@ def loaded_by(tmp_path):
 
 
 def test_process_that_only_reads_loads_nothing_heavy(loaded_by):
-    reads = 'assert chat.search("rent") and chat.lookup("rent") and chat.context("rent").text'
-    assert loaded_by(reads) & HEAVY == set()
+    assert loaded_by('assert chat.lookup("rent") and chat.context("rent").text') & HEAVY == set()
+
+
+def test_process_that_searches_adds_only_numpy(loaded_by):
+    assert loaded_by('assert chat.search("rent")') & HEAVY == {"numpy"}
 
 
 def test_process_that_writes_adds_only_the_policy_engine(loaded_by):

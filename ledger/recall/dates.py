@@ -7,12 +7,8 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from ..inputs import instant, to_datetime
-from ..settings import DAY_MICROSECONDS
 from ..text import fold
 
-_TOLD_WITHIN_DAYS = 14
-"""People tell of a thing for some days after it happened."""
-_LATE_SHARE = 0.7
 _MAX_SPANS = 8
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
@@ -41,11 +37,6 @@ _WEEK = r"(?:周|週|星期|礼拜|禮拜)"
 class Span(NamedTuple):
     start: int
     end: int
-
-    def closeness(self, time: int) -> float:
-        if time < self.end:
-            return float(time >= self.start)
-        return _LATE_SHARE * max(1 - (time - self.end) / (_TOLD_WITHIN_DAYS * DAY_MICROSECONDS), 0)
 
 
 def _span(start: datetime, end: datetime) -> Span:

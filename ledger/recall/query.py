@@ -1,6 +1,6 @@
 """A search as the caller asked for it, checked for form."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +20,8 @@ class Query:
     """The user's own words come first."""
     limit: int
     where: Callable[[Mapping[str, Any]], bool] | None = None
+    where_fields: tuple[str, ...] = ()
+    """The top-level fields of the metadata that `where` may look at."""
     kind: Kind | None = None
     since: int | None = None
     until: int | None = None
@@ -33,9 +35,19 @@ class Query:
     rerank: bool = True
 
     @property
+    def is_plain(self) -> bool:
+        """Its hits are the best by score, with no option to drop or reorder them."""
+        reorders = self.min_relevance or self.half_life_days or self.diversity
+        return len(self.phrasings) == 1 and not reorders
+
+    @property
+    def is_by_author(self) -> bool:
+        return self.same_agent or self.same_session
+
+    @property
     def is_filtered(self) -> bool:
         given = (self.where, self.kind, self.since, self.until, self.min_trust)
-        return self.same_agent or self.same_session or any(each is not None for each in given)
+        return self.is_by_author or any(each is not None for each in given)
 
 
 def parse_phrasings(query: object) -> tuple[str, ...]:
@@ -48,6 +60,11 @@ def parse_phrasings(query: object) -> tuple[str, ...]:
     return tuple(
         dict.fromkeys(inputs.text(each, "query", inputs.MAX_QUERY_BYTES) for each in query)
     )
+
+
+def _top_fields(paths: Iterable[str]) -> tuple[str, ...]:
+    """A name with dots is a field of its own, or else a path."""
+    return tuple(sorted({name for path in paths for name in (path, path.partition(".")[0])}))
 
 
 def parse_query(
@@ -69,7 +86,8 @@ def parse_query(
     parsed = Query(
         phrasings=parse_phrasings(query),
         limit=min(inputs.count(limit, "limit", minimum=1), UNBOUNDED),
-        where=parse_where(where),
+        where=None if where is None else parse_where(where),
+        where_fields=_top_fields(where or ()),
         kind=None if kind is None else inputs.choice(kind, Kind, "kind"),
         since=inputs.optional_instant(since, "since"),
         until=inputs.optional_instant(until, "until"),

@@ -1,21 +1,11 @@
 """A memory on its way to being a hit, and the orders that such are put in."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
-from typing import NamedTuple
 
-from ..beliefs.record import Record
 from ..beliefs.states import Belief
 from ..model import Reason
 from .terms import index_terms
-
-_LARGEST_PAGE = 1024
-
-
-class Scored(NamedTuple):
-    score: float
-    record: Record
 
 
 @dataclass(slots=True, eq=False)
@@ -36,22 +26,11 @@ class Candidate:
         self.add(part, score - self.score)
 
 
-def best_first(scored: Iterable[Scored]) -> list[Scored]:
-    """The newer of two equals comes first."""
-    return sorted(scored, key=lambda s: (s.score, s.record.entry, s.record.number), reverse=True)
-
-
 def in_order(candidates: Iterable[Candidate]) -> list[Candidate]:
     def place(each: Candidate) -> tuple[float, int, int]:
         return each.score, each.belief.record.entry, each.belief.record.number
 
     return sorted(candidates, key=place, reverse=True)
-
-
-def pages(ranking: Iterator[Scored], size: int) -> Iterator[list[Scored]]:
-    while page := list(islice(ranking, min(size, _LARGEST_PAGE))):
-        yield page
-        size *= 2
 
 
 def merge(rankings: Sequence[Sequence[Candidate]]) -> list[Candidate]:

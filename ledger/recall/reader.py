@@ -16,7 +16,6 @@ from ..state.chain import Chain
 from ..state.scopes import Scopes
 from ..state.versions import ByKey
 from ..state.view import View
-from .keywords import Shelf, shelf_of
 
 
 def not_found() -> NotFoundError:
@@ -27,6 +26,9 @@ def not_found() -> NotFoundError:
 
 
 class Reader:
+    is_indexed = False
+    """It finds records through pgvector, and leaves its scopes sealed."""
+
     def __init__(self, view: View, scopes: Scopes) -> None:
         self.view = view
         self.scopes = scopes
@@ -104,13 +106,6 @@ class Reader:
         return [
             layer for chain in self.chains for layer in self.view.layers(chain) if layer.records
         ]
-
-    def open_layers(self) -> list[Chain]:
-        """Those that a search may go through whole."""
-        return self.layers()
-
-    def shelves(self, terms: list[str]) -> list[Shelf]:
-        return [shelf_of(self, layer, terms) for layer in self.layers()]
 
     def keys(self, pattern: str) -> list[str]:
         if not any(character in pattern for character in "*?["):

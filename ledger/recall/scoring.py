@@ -1,175 +1,252 @@
-"""Scores the memories for one phrasing. `docs/recall.md` gives the reasons for the weights."""
+"""Scores what was found for one phrasing. `docs/search.md` gives the reasons for the weights."""
 
-from collections.abc import Hashable, Iterable, Mapping
-from itertools import islice
+from collections.abc import Sequence
 
-from ..beliefs.record import Record
-from ..model import Kind
-from ..state.chain import Chain
-from .dates import Span, times_in
-from .keywords import Matches
-from .ranking import Candidate, Scored, in_order
+import numpy as np
+
+from ..settings import DAY_MICROSECONDS
+from .arrays import Integers, Reals, Scored, best_places
+from .dates import Span
+from .finding import Findings, Found
+from .ranking import Candidate, in_order
 from .sieve import Sieve
-from .terms import holds_phrase, identifiers_in, is_lookup, query_terms
-from .turns import is_question, is_self_report, sitting_of, speaker_of, turns_among, vicinity
+from .terms import Phrase, identifiers_in, is_lookup
+from .turns import NOBODY
 
 _VECTOR = 0.8
-_NEIGHBOURS = {1: (0.4, 0.25), -1: (0.3, 0.2)}
-"""The shares of its score that a turn lends to the two after it, and to the two before."""
-_TO_AN_ANSWER = (0.7, 0.25)
-_LONGEST_TURN_BYTES = 300
-"""A longer text explains itself, and lends less."""
+_NEIGHBOURS = np.array([(0.4, 0.25, 0.3, 0.2), (0.7, 0.25, 0.3, 0.2)])
+"""The shares of its score that a turn lends to the two after it, and to the two before. The second
+row is a question's."""
 _SITTING = 0.4
 _STANDALONE = 0.7
 """What a fact gets in place of neighbours and a sitting, as a share of its own keyword score."""
 _DATE, _SPEAKER, _IDENTIFIER = 0.8, 0.5, 2.0
+_TOLD_WITHIN_MICROSECONDS, _LATE_SHARE = 14 * DAY_MICROSECONDS, 0.7
+"""People tell of a thing for some days after it happened."""
 _ALL_WORDS = _PHRASE = 1.0
 _SELF_REPORT = 0.15
 _LEAST_SPREAD = 0.1
 _NEAREST_PLACE = 3
-_ASKING = frozenset(
-    query_terms("say said tell told talk discuss mention happen chat ask write wrote anything")
-)
-_ASKING_CHARACTERS = str.maketrans("说說聊谈談讨討论論发發生过過些事做提到", " " * 19)
 
 
 class Scoring:
-    def __init__(self, sieve: Sieve, phrasing: str, matches: Matches, depth: int) -> None:
-        self._sieve, self._phrasing, self._matches, self._depth = sieve, phrasing, matches, depth
-        self._found: dict[Record, Candidate] = {}
+    """The scores of all the shelves' memories, on one scale."""
 
-    def run(
-        self, by_keyword: list[Scored], by_vector: list[Scored], scan: list[Chain]
-    ) -> list[Candidate]:
-        """`scan` are the scopes that are open, and so can be gone through for a date."""
-        spans, rest = times_in(self._phrasing, self._sieve.reader.view.now)
-        self._add_vectors(by_vector)
-        for _, record in by_keyword:
-            if record not in self._found and (belief := self._sieve.served(record)):
-                self._found[record] = Candidate(belief)
-        if spans:
-            self._admit_dated(spans, rest, scan)
-        if by_keyword:
-            gains = self._matches.gains(self._found)
+    def __init__(self, sieve: Sieve, findings: Findings) -> None:
+        self._sieve, self.findings = sieve, findings
+        matched = [each for each in findings.by_shelf if len(each.by_keyword.numbers)]
+        near = [each for each in findings.by_shelf if len(each.by_vector.numbers)]
+        self.scale = self.best_share = self.best_cosine = 0.0
+        """`scale` is what a BM25 score is multiplied by; 0 if no keyword matched."""
+        self.spread = _LEAST_SPREAD
+        self._nearest = max(near, key=_nearness) if near and matched else None
+        if near:
+            # Models differ in their range of cosines, so each counts by its lead over the last.
+            self.best_cosine = max(each.by_vector.scores.item(0) for each in near)
+            last = min(each.by_vector.scores.item(-1) for each in near)
+            self.spread = max(self.best_cosine - last, _LEAST_SPREAD)
+        if matched:
+            shares = (each.matches.shares[each.by_keyword.numbers] for each in matched)
+            self.best_share = max(each.item(each.argmax()) for each in shares)
             # Where vectors can speak, a match of one word in many must not drown them.
-            best = max(self._matches.share(gains[record]) for _, record in by_keyword)
-            scale = (0.5 + best / 2 if by_vector else 1.0) / by_keyword[0].score
-            self._add_keywords(gains, scale)
-            self._add_neighbours(scale, by_meaning=best < 1)
-            self._add_sittings(gains, scale)
-        self._found = {
-            record: each for record, each in self._found.items() if self._sieve.passes(record)
-        }
-        self._add_circumstances(spans)
-        if by_keyword and by_vector:
-            self._lift(self._found[by_vector[0].record])
-        return in_order(self._found.values())
+            worth = 0.5 + self.best_share / 2 if near else 1.0
+            self.scale = worth / max(each.by_keyword.scores.item(0) for each in matched)
+        self._sheets = [
+            _Sheet(self, each)
+            for each in findings.by_shelf
+            if len(each.by_keyword.numbers) or len(each.by_vector.numbers) or len(each.by_date)
+        ]
 
-    def _lift(self, nearest: Candidate) -> None:
-        """However many memories share a common word, the best match in meaning is near the top."""
-        rival = in_order(self._found.values())[:_NEAREST_PLACE][-1]
-        if rival.score > nearest.score:
-            nearest.move_to("nearest", rival.score + 1e-9)
+    def best(self, count: int) -> list[Candidate]:
+        """The best `count`, in order."""
+        ranked, nearest = [], None
+        for sheet in self._sheets:
+            places = sheet.best_places(max(count, _NEAREST_PLACE))
+            if sheet.found is self._nearest:
+                place = int(sheet.numbers.searchsorted(sheet.found.by_vector.numbers[0]))
+                places = [place, *(each for each in places if each != place)]
+                nearest = sheet.found.shelf.chain.records[sheet.numbers[place]]
+            ranked += sheet.candidates(self._sieve, places)
+        for candidate in (each for each in ranked if each.belief.record is nearest):
+            # However many memories share a common word, the best match in meaning is near the top.
+            scores = sorted([each.score for each in ranked], reverse=True)
+            if (rival := scores[:_NEAREST_PLACE][-1]) > candidate.score:
+                candidate.move_to("nearest", rival + 1e-9)
+        return in_order(ranked)[:count]
 
-    def _admit(self, record: Record) -> Candidate | None:
-        if record not in self._found and (belief := self._sieve.passes(record)):
-            self._found[record] = Candidate(belief)
-        return self._found.get(record)
 
-    def _add_vectors(self, near: list[Scored]) -> None:
-        """Models differ in their range of cosines, so each counts by its lead over the last."""
-        for cosine, record in near:
-            spread = max(near[0].score - near[-1].score, _LEAST_SPREAD)
-            if candidate := self._admit(record):
-                candidate.add("vector", _VECTOR * (1 - (near[0].score - cosine) / spread))
-                candidate.relevance = min(max(cosine, 0.0), 1.0)
+def _nearness(found: Found) -> tuple[float, int, int]:
+    number = found.by_vector.numbers.item(0)
+    return found.by_vector.scores.item(0), found.shelf.chain.records[number].entry, number
 
-    def _admit_dated(self, spans: list[Span], rest: str, scan: list[Chain]) -> None:
-        """A date alone finds a memory only if the query asks for nothing else."""
-        others = query_terms(rest.translate(_ASKING_CHARACTERS), or_stop_words=False)
-        is_all = _ASKING.issuperset(others)
-        pool: Iterable[Record] = self._matches.scores
-        if is_all:
-            pool = (record for chain in scan for record in chain.records[::-1])
-        dated = (
-            record
-            for record in pool
-            if (content := record.content)
-            and any(span.start <= content.observed_at < span.end for span in spans)
+
+class _Sheet:
+    """The scores of one shelf's memories. Each array has a place for each of `numbers`."""
+
+    def __init__(self, scoring: Scoring, found: Found) -> None:
+        self._scoring, self._findings, self.found = scoring, scoring.findings, found
+        self._shelf, self._matches = found.shelf, found.matches
+        self._is_found = np.zeros(self._shelf.size, np.bool_)
+        """For every record of the shelf, whether it was found by itself, not by a neighbour."""
+        for numbers in (found.by_keyword.numbers, found.by_vector.numbers, found.by_date):
+            self._is_found[numbers] = True
+        self.numbers: Integers = self._is_found.nonzero()[0]
+        self._parts: dict[str, Reals] = {}
+        self._relevance: Reals = np.zeros(len(self.numbers))
+        self._traits = self._shelf.traits(self.numbers)
+        self._add_vectors()
+        if self._findings.is_date_alone:
+            self._relevance[self.numbers.searchsorted(found.by_date)] = 1.0
+        if scoring.scale:
+            turn_count = np.count_nonzero(self._traits["is_turn"])
+            self._add_keywords(has_facts=turn_count < len(self.numbers))
+            if turn_count:
+                self._add_neighbours()
+                self._add_sittings()
+        self._scores: Reals = np.zeros(len(self.numbers))
+        for part in self._parts.values():
+            self._scores += part
+        self._add_circumstances()
+
+    def _add_vectors(self) -> None:
+        (numbers, cosines), scoring = self.found.by_vector, self._scoring
+        if len(numbers):
+            places = self.numbers.searchsorted(numbers)
+            part = self._parts["vector"] = np.zeros(len(self.numbers))
+            part[places] = _VECTOR * (1 - (scoring.best_cosine - cosines) / scoring.spread)
+            self._relevance[places] = np.minimum(np.maximum(cosines, 0.0), 1.0)
+
+    def _add_keywords(self, *, has_facts: bool) -> None:
+        matches, numbers, parts, terms = (
+            self._matches,
+            self.numbers,
+            self._parts,
+            self._findings.terms,
         )
-        for candidate in islice(filter(None, map(self._admit, dated)), self._depth):
-            candidate.relevance = max(candidate.relevance, float(is_all))
+        scores = parts["keywords"] = self._scoring.scale * matches.scores[numbers]
+        self._relevance = np.maximum(self._relevance, matches.shares[numbers])
+        if has_facts:
+            parts["standalone"] = _STANDALONE * scores * ~self._traits["is_turn"]
+        has_all = matches.held[numbers] == len(terms)
+        if len(terms) > 1 and np.count_nonzero(has_all):
+            parts["all_words"] = _ALL_WORDS * has_all
+            phrase, records = Phrase(self._findings.phrasing), self._shelf.chain.records
+            holders = [
+                number
+                for number in self._shelf.with_words_together(
+                    numbers[has_all].tolist(), phrase.stems
+                )
+                if (content := records[number].content) and phrase.is_in(content.text)
+            ]
+            if holders:
+                parts["phrase"] = np.zeros(len(numbers))
+                parts["phrase"][numbers.searchsorted(holders)] = _PHRASE
+        if wanted := identifiers_in(self._findings.phrasing):
+            held = matches.held_among([term in wanted for term in terms])[numbers]
+            parts["identifier"] = _IDENTIFIER * held / len(wanted)
 
-    def _add_keywords(self, gains: Mapping[Record, Mapping[str, float]], scale: float) -> None:
-        wanted = identifiers_in(self._phrasing)
-        for record, held in gains.items():
-            candidate, score = self._found[record], scale * sum(held.values())
-            candidate.add("keywords", score)
-            candidate.relevance = max(candidate.relevance, self._matches.share(held))
-            if candidate.belief.content.kind != Kind.EVENT:
-                candidate.add("standalone", _STANDALONE * score)
-            if len(held) == len(self._matches.terms) > 1:
-                candidate.add("all_words", _ALL_WORDS)
-                if holds_phrase(candidate.belief.content.text, self._phrasing):
-                    candidate.add("phrase", _PHRASE)
-            if wanted:
-                candidate.add("identifier", _IDENTIFIER * len(wanted & held.keys()) / len(wanted))
-
-    def _add_neighbours(self, scale: float, *, by_meaning: bool) -> None:
+    def _add_neighbours(self) -> None:
         """The answer to "Where did you go?" need not repeat a word of it. Where a memory holds the
         whole query, turns that are only near in meaning must not lift each other above it."""
-        sieve, brings_in = self._sieve, not is_lookup(self._phrasing)
-        lenders = [
-            (each, each.parts.get("keywords", 0.0) + each.parts.get("vector", 0.0), each.relevance)
-            for each in self._found.values()
-            if each.belief.content.kind == Kind.EVENT and (by_meaning or "keywords" in each.parts)
+        traits, worth = self._traits, self._parts["keywords"]
+        lends = (
+            traits["is_turn"] if self._scoring.best_share < 1 else traits["is_turn"] & (worth > 0)
+        )
+        if "vector" in self._parts:
+            worth = worth + self._parts["vector"]
+        lenders = lends.nonzero()[0]
+        links = self._shelf.neighbours(self.numbers[lenders])
+        rows, sides = (links != NOBODY).nonzero()
+        lenders, borrowers = lenders[rows], links[rows, sides]
+        # Untrusted text costs a session its trust, so it must itself match.
+        is_let_in = self._matches.held[borrowers] > 0
+        if not is_lookup(self._findings.phrasing):
+            is_let_in |= ~self._shelf.untrusted(borrowers)
+        kept = (self._is_found[borrowers] | (is_let_in & self._shelf.passes(borrowers))).nonzero()[
+            0
         ]
-        for lender, score, relevance in lenders:
-            record, content = lender.belief.record, lender.belief.content
-            brevity = min(_LONGEST_TURN_BYTES / len(content.text.encode()), 1.0)
-            for step, usual in _NEIGHBOURS.items():
-                shares = _TO_AN_ANSWER if step > 0 and is_question(content) else usual
-                nearby = vicinity(self._matches.chain_of(record), record, step)
-                sieve.reader.view.open(nearby)
-                turns = filter(None, map(sieve.served, turns_among(nearby, content)))
-                for share, turn in zip(shares, turns, strict=False):
-                    own = self._matches.scores.get(turn.record, 0.0)
-                    is_new = turn.record not in self._found
-                    # Untrusted text costs a session its trust, so it must itself match.
-                    if is_new and not own and (not brings_in or sieve.is_untrusted(turn)):
-                        continue
-                    if candidate := self._admit(turn.record):
-                        candidate.add("keywords", scale * own if is_new else 0.0)
-                        candidate.add("neighbours", share * brevity * score)
-                        candidate.relevance = max(candidate.relevance, share * relevance)
+        lenders, borrowers = lenders[kept], borrowers[kept]
+        shares = _NEIGHBOURS[traits["is_question"][lenders].view(np.uint8), sides[kept]]
+        lent = shares * traits["brevity"][lenders] * worth[lenders]
+        relevance = shares * self._relevance[lenders]
+        places = self._take_in(borrowers)
+        self._parts["neighbours"] = np.bincount(places, lent, len(self.numbers)).astype(np.float64)
+        np.maximum.at(self._relevance, places, relevance)
 
-    def _add_sittings(self, gains: Mapping[Record, Mapping[str, float]], scale: float) -> None:
+    def _take_in(self, numbers: Integers) -> Integers:
+        """Gives these records places, and their own keywords. Returns the places."""
+        is_in = self._is_found.copy()
+        is_in[numbers] = True
+        before, self.numbers = self.numbers, is_in.nonzero()[0]
+        count = len(self.numbers)
+        place_of = np.empty(self._shelf.size, np.int64)
+        place_of[self.numbers] = np.arange(count)
+        if count > len(before):
+            wider = np.zeros((len(self._parts) + 1, count))
+            wider[:, place_of[before]] = [self._relevance, *self._parts.values()]
+            self._relevance, self._parts = wider[0], dict(zip(self._parts, wider[1:], strict=True))
+            self._parts["keywords"] = self._scoring.scale * self._matches.scores[self.numbers]
+            self._traits = self._shelf.traits(self.numbers)
+        return place_of[numbers]
+
+    def _add_sittings(self) -> None:
         """A sitting counts for each word of the query by its best turn."""
-        sittings = {
-            record: sitting_of(record)
-            for record, each in self._found.items()
-            if each.belief.content.kind == Kind.EVENT
-        }
-        best: dict[Hashable, dict[str, float]] = {sitting: {} for sitting in sittings.values()}
-        for record in sittings.keys() & gains.keys():
-            terms = best[sittings[record]]
-            for term, gain in gains[record].items():
-                terms[term] = max(terms.get(term, 0.0), gain)
-        totals = {sitting: sum(sorted(terms.values())) for sitting, terms in best.items()}
-        for record, sitting in sittings.items():
-            self._found[record].add("sitting", _SITTING * scale * totals[sitting])
+        sittings = self._traits["sitting"]
+        by_number = np.empty(self._shelf.size, np.int64)
+        by_number[self.numbers] = sittings
+        count = sittings.item(sittings.argmax()) + 1
+        totals = self._matches.best_of_each_term(self._is_found, by_number, count)
+        totals[0] = 0.0  # That of the facts.
+        self._parts["sitting"] = _SITTING * self._scoring.scale * totals.take(sittings)
 
-    def _add_circumstances(self, spans: list[Span]) -> None:
-        asked = set(self._matches.terms)
-        named: dict[str | None, bool] = {None: False}
-        for candidate in self._found.values():
-            content = candidate.belief.content
-            if spans:
-                candidate.add("date", _DATE * max(s.closeness(content.observed_at) for s in spans))
-            if "sitting" in candidate.parts and is_self_report(content):
-                candidate.add("self_report", _SELF_REPORT * candidate.score)
-            speaker = speaker_of(content)
-            if speaker not in named:
-                named[speaker] = not asked.isdisjoint(query_terms(speaker or ""))
-            if named[speaker]:
-                candidate.add("speaker", _SPEAKER * candidate.score)
+    def _add_circumstances(self) -> None:
+        traits = self._traits
+        if spans := self._findings.spans:
+            self._add("date", _DATE * _closeness(spans, self._shelf.times(self.numbers)))
+        if "sitting" in self._parts:
+            reports = traits["is_self_report"] & (self._parts["sitting"] > 0)
+            self._add("self_report", _SELF_REPORT * self._scores * reports)
+        with self._shelf.chain.lock:
+            is_named = self._shelf.turns.named_speakers(self._findings.terms)
+        if is_named is not None:
+            self._add("speaker", _SPEAKER * self._scores * is_named.take(traits["speaker"]))
+
+    def _add(self, name: str, part: Reals) -> None:
+        self._parts[name] = part
+        self._scores += part
+
+    def best_places(self, count: int) -> list[int]:
+        """Of those that pass: a question that the filter would not return only lends."""
+        passing = self._shelf.passes(self.numbers).nonzero()[0]
+        best = best_places(Scored(self.numbers[passing], self._scores[passing]), count)
+        places: list[int] = passing[best].tolist()
+        return places
+
+    def candidates(self, sieve: Sieve, places: list[int]) -> list[Candidate]:
+        """Whatever the arrays say, nothing leaves that the sieve itself does not pass."""
+        names, records, at = (
+            list(self._parts),
+            self._shelf.chain.records,
+            np.array(places, np.int64),
+        )
+        columns = np.array([self._scores, self._relevance, *self._parts.values()]).take(at, axis=1)
+        return [
+            Candidate(
+                belief,
+                {name: part for name, part in zip(names, parts, strict=True) if part},
+                score,
+                relevance,
+            )
+            for number, (score, relevance, *parts) in zip(
+                self.numbers[at].tolist(), columns.T.tolist(), strict=True
+            )
+            if (belief := sieve.passes(records[number]))
+        ]
+
+
+def _closeness(spans: Sequence[Span], times: Integers) -> Reals:
+    """1 inside a span, and fading for some days after it."""
+    starts, ends = np.array(spans).T[:, :, None]
+    late = _LATE_SHARE * np.maximum(1 - (times - ends) / _TOLD_WITHIN_MICROSECONDS, 0)
+    closeness: Reals = np.where(times < ends, times >= starts, late).max(axis=0)
+    return closeness

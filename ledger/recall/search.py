@@ -1,25 +1,22 @@
 """The steps of a search, in order."""
 
 from collections.abc import Sequence
-from itertools import islice
+from typing import TYPE_CHECKING
 
 from ..models.loading import Reranker
 from ..settings import DAY_MICROSECONDS
-from ..state.plan import Plan
 from ..tenant import Tenant
-from ..vectors.index import split
-from . import keywords
-from .outdated import demote_outdated
-from .query import Query
-from .ranking import Candidate, Scored, best_first, diversify, in_order, merge, pages
+from ..vectors.rows import split
+from .outdated import demote_outdated, outdated
+from .query import UNBOUNDED, Query
+from .ranking import Candidate, diversify, in_order, merge
 from .reader import Reader
-from .scoring import Scoring
 from .sieve import Sieve
-from .terms import lone_characters, query_terms
 
-_KEYWORD_DEPTH, _VECTOR_DEPTH, _RERANKED = 60, 40, 30
-"""How far down each ranking is read, unless the limit is higher."""
-_MOST_RERANKED = 60
+if TYPE_CHECKING:
+    from .scoring import Scoring
+
+_RERANKED, _MOST_RERANKED = 30, 60
 
 
 def sieve_for(tenant: Tenant, reader: Reader, query: Query, embedded: bytes | None) -> Sieve:
@@ -34,15 +31,21 @@ def search(
     tenant: Tenant, sieve: Sieve, query: Query, embedded: Sequence[bytes | None]
 ) -> list[Candidate]:
     # 1. Score the memories for each phrasing, and keep each one's best.
-    rankings = [
-        _rank(tenant, sieve, query, phrasing, vector)
-        for phrasing, vector in zip(query.phrasings, embedded, strict=True)
-    ]
+    scorings = _score(tenant, sieve, query, embedded)
+    if not scorings:
+        return []
+    reranker = tenant.reranker if query.rerank else None
+    if reranker is None and query.is_plain:
+        # Unless one of the best is outdated, no later step would change them.
+        best = scorings[0].best(query.limit)
+        if not any(outdated(sieve.reader, each.belief) for each in best):
+            return best
+    rankings = [scoring.best(UNBOUNDED) for scoring in scorings]
     ranked = merge(rankings) if len(rankings) > 1 else rankings[0]
     # 2. A reranker's judgement of the best replaces those scores.
-    if ranked and query.rerank and tenant.reranker is not None:
+    if ranked and reranker is not None:
         ranked = ranked[: max(query.limit, _RERANKED)]
-        _rerank(tenant.reranker, query.phrasings[0], ranked)
+        _rerank(reranker, query.phrasings[0], ranked)
     # 3. The floor, age and likeness.
     ranked = [each for each in ranked if each.relevance >= (query.min_relevance or 0.0)]
     if query.half_life_days is not None:
@@ -58,45 +61,26 @@ def search(
     )
 
 
-def _rank(
-    tenant: Tenant, sieve: Sieve, query: Query, phrasing: str, embedded: bytes | None
-) -> list[Candidate]:
-    reader, terms = sieve.reader, query_terms(phrasing)
-    matches = keywords.Matches(reader.shelves(terms), terms)
-    if not matches.scores and (terms := lone_characters(phrasing)):
-        matches = keywords.Matches(reader.shelves(terms), terms)
-    depth = max(query.limit, _KEYWORD_DEPTH)
-    by_keyword = sieve.take(pages(matches.ranked(), depth), depth)
-    if query.is_filtered:
-        # A question leads to its answer even if the filter would not return the question.
-        lenders = filter(sieve.may_lend, islice(matches.ranked(), depth))
-        by_keyword = best_first({*by_keyword, *lenders})
-    near = [] if embedded is None else _nearest(sieve, embedded, max(query.limit, _VECTOR_DEPTH))
-    if query.min_relevance is None and tenant.vectors.min_similarity is not None:
-        near = [each for each in near if each.score >= tenant.vectors.min_similarity]
-    return Scoring(sieve, phrasing, matches, depth).run(by_keyword, near, reader.open_layers())
+def _score(
+    tenant: Tenant, sieve: Sieve, query: Query, embedded: Sequence[bytes | None]
+) -> list["Scoring"]:
+    # These need numpy, which a process that never searches should not wait for.
+    from .finding import find
+    from .scoring import Scoring
+    from .shelf import open_shelves
 
+    if sieve.reader.is_indexed:
+        from ..vectors.approximate import indexed_shelves
 
-def _nearest(sieve: Sieve, embedded: bytes, depth: int) -> list[Scored]:
-    from ..vectors.approximate import IndexedReader
-    from ..vectors.embedding import similarity
-    from ..vectors.exact import nearest
-
-    reader, view, (model, query) = sieve.reader, sieve.reader.view, split(embedded)
-    if isinstance(reader, IndexedReader):
-        rankings = [scope.nearest(query, depth) for scope in reader.indexed.values()]
+        shelves = indexed_shelves(sieve)
     else:
-        chains = [chain for chain in map(view.chain, reader.chains) if chain.records]
-        rankings = [pages(nearest(view, chain, model, query), depth) for chain in chains]
-    if isinstance(view, Plan):
-        born = view.pending.born
-        staged = [
-            Scored(similarity(split(vector)[1], query), born[id][0])
-            for id, vector in view.pending.vectors.items()
-            if len(vector) == len(embedded) and born[id][0].chain in reader.chains
-        ]
-        rankings.append(iter([staged]))
-    return best_first(each for ranking in rankings for each in sieve.take(ranking, depth))[:depth]
+        shelves = open_shelves(sieve, sieve.reader.layers())
+    floor = tenant.vectors.min_similarity if query.min_relevance is None else None
+    return [
+        Scoring(sieve, find(sieve, shelves, phrasing, vector, query.limit, floor))
+        for phrasing, vector in zip(query.phrasings, embedded, strict=True)
+        if shelves
+    ]
 
 
 def _rerank(reranker: Reranker, phrasing: str, ranked: Sequence[Candidate]) -> None:

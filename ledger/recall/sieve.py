@@ -1,13 +1,12 @@
 """Which memories one search may return. Only those take up a place in any ranking."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
-from ..beliefs.record import Content, Record
+from ..beliefs.record import Record
 from ..beliefs.states import Belief
 from ..beliefs.trust import has_unlisted_origin
-from ..model import Kind, Trust
+from ..model import Trust
 from .query import Query
-from .ranking import Scored, best_first
 from .reader import Reader
 
 
@@ -19,7 +18,7 @@ def effective_trust(belief: Belief, trusted_tools: Collection[str]) -> Trust:
 class Sieve:
     def __init__(self, reader: Reader, query: Query, trusted_tools: tuple[str, ...]) -> None:
         self.reader = reader
-        self._query = query
+        self.query = query
         self._trusted_tools = trusted_tools
         self._served: dict[Record, Belief | None] = {}
 
@@ -32,31 +31,39 @@ class Sieve:
         return self._served[record]
 
     def passes(self, record: Record) -> Belief | None:
-        content, query = record.content, self._query
-        belief = self.served(record) if content and self._matches(content) else None
-        if belief is None or (not query.untrusted and self.is_untrusted(belief)):
+        belief, query = self.served(record), self.query
+        if belief is None or not self.admits_like(belief):
             return None
-        if query.min_trust and self._trust(belief) < query.min_trust:
-            return None
-        if query.same_agent or query.same_session:
-            caller, [author] = self.reader.scopes.caller, self.reader.view.authors([belief])
-            if (
-                author is None
-                or (query.same_agent and author.agent != caller.agent)
-                or (
-                    query.same_session
-                    and (author.user, author.session) != (caller.user, caller.session)
-                )
-            ):
-                return None
-        return belief
+        time = belief.content.observed_at
+        is_early = query.since is not None and time < query.since
+        is_late = query.until is not None and time >= query.until
+        return None if is_early or is_late or not self.selects(record) else belief
 
-    def may_lend(self, match: Scored) -> bool:
-        belief = self.served(match.record)
+    def admits_like(self, belief: Belief) -> bool:
+        """Whether the filters admit its kind and its trust."""
+        query = self.query
         return (
-            belief is not None
-            and belief.content.kind == Kind.EVENT
-            and not self.is_untrusted(belief)
+            (query.kind is None or belief.content.kind == query.kind)
+            and (query.untrusted or not self.is_untrusted(belief))
+            and (query.min_trust is None or self._trust(belief) >= query.min_trust)
+        )
+
+    def selects(self, record: Record) -> bool:
+        """Whether the filters admit the metadata and the author of a record that is served."""
+        content, query = record.content, self.query
+        if content is None or (query.where is not None and not query.where(content.metadata)):
+            return False
+        if not query.is_by_author:
+            return True
+        view, caller = self.reader.view, self.reader.scopes.caller
+        return any(
+            author is not None
+            and (not query.same_agent or author.agent == caller.agent)
+            and (
+                not query.same_session
+                or (author.user, author.session) == (caller.user, caller.session)
+            )
+            for author in view.authors(view.beliefs([record]))
         )
 
     def is_untrusted(self, belief: Belief) -> bool:
@@ -64,22 +71,3 @@ class Sieve:
 
     def _trust(self, belief: Belief) -> Trust:
         return effective_trust(belief, self._trusted_tools)
-
-    def _matches(self, content: Content) -> bool:
-        query = self._query
-        return (
-            (query.kind is None or content.kind == query.kind)
-            and (query.since is None or content.observed_at >= query.since)
-            and (query.until is None or content.observed_at < query.until)
-            and (query.where is None or query.where(content.metadata))
-        )
-
-    def take(self, pages: Iterable[list[Scored]], count: int) -> list[Scored]:
-        """The best `count` that pass, from as few pages as hold that many."""
-        kept: list[Scored] = []
-        for page in pages:
-            self.reader.view.open(record for _, record in page)
-            kept += [scored for scored in page if self.passes(scored.record)]
-            if len(kept) >= count:
-                break
-        return best_first(kept)[:count]

@@ -42,7 +42,9 @@ _STOP_CHARACTERS = frozenset(
 _ASCII_TOKEN = re.compile(r"[a-z0-9]++(?:[-_.@+/:']++[a-z0-9]++|(?<=\d),\d{3}(?!\d))*+")
 _WORD = rf"(?:[^\W_{CJK}][{MARKS}]*+)++"
 _TOKEN = re.compile(rf"([{CJK}]++)|({_WORD}(?:[-_.@+/:']++{_WORD}|(?<=\d),\d{{3}}(?!\d))*+)")
+_RUN = re.compile(f"([{CJK}]+)")
 _LANGUAGE = re.compile(r"(?<![a-z0-9])([cf])(\+\+|#)")
+_DIGIT = re.compile(r"\d")
 _JOINER = re.compile(r"[-_.@+/:]+")
 _CLITIC = re.compile(r"'(?:s|m|d|re|ve|ll)\b|[',]")
 _ELISION = re.compile(r"(?:[cdjlmnst]|qu)'(?=\w\w)")
@@ -51,6 +53,7 @@ _ACCENTS = re.compile("[\u0300-\u036f\u05b0-\u05bd\u05c1\u05c2\u064b-\u0652]+")
 _PLAIN = str.maketrans(
     {"’": "'", "ʼ": "'", "‐": "-", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
 )
+_PUNCTUATION = ".,!?:;'\"()"
 _MAX_WORD_LENGTH = 64  # Anything longer is no natural word, and is kept as it is.
 _LONGEST_CJK_WORD = 4
 _PHRASE_CHARACTERS = 4000
@@ -75,24 +78,48 @@ def index_terms(text: str) -> list[str]:
 def memory_terms(content: Content) -> list[str]:
     """Also those of its key, and of a speaker whom its text does not name."""
     terms = index_terms(content.text)
-    names = [content.key, content.author.speaker if content.author else None]
-    if any(names):
-        terms += sorted(set(index_terms(" ".join(filter(None, names)))).difference(terms))
-    return terms
+    return terms + sorted(set(index_terms(names_of(content))).difference(terms))
+
+
+def names_of(content: Content) -> str:
+    speaker = content.author.speaker if content.author else None
+    return f"{content.key} {speaker}" if content.key and speaker else content.key or speaker or ""
+
+
+def pieces_of(text: str) -> tuple[list[str], str]:
+    """What stands between its spaces and CJK runs, and those runs with spaces between. No word
+    crosses a piece, so an index can look at each distinct piece once."""
+    if text.isascii():
+        return text.lower().split(), ""
+    parts = _RUN.split(fold(text))
+    return " ".join(parts[::2]).split(), " ".join(parts[1::2])
+
+
+def words_of(piece: str) -> list[str]:
+    """The words in one of those pieces, before stemming."""
+    bare = piece.strip(_PUNCTUATION)
+    return [bare] if bare.isascii() and bare.isalnum() else _split_folded(piece)[0]
 
 
 def identifiers_in(query: str) -> set[str]:
     """The terms that are codes, versions or long numbers, each whole."""
-    words = (_CLITIC.sub("", word) for word in _ASCII_TOKEN.findall(fold(query)))
+    text = fold(query)
+    tokens = _ASCII_TOKEN.findall(text) if _DIGIT.search(text) else ()
+    words = (_CLITIC.sub("", token) for token in tokens)
     return {word for word in words if _IDENTIFIER.match(word)}
 
 
-def holds_phrase(text: str, query: str) -> bool:
-    """Whether the query's words stand together in it, in order, whatever their endings."""
-    (words, runs), (wanted, wanted_runs) = _split(text[:_PHRASE_CHARACTERS]), _split(query)
-    return (not wanted or f" {' '.join(_stem(wanted))} " in f" {' '.join(_stem(words))} ") and (
-        " ".join(wanted_runs) in " ".join(runs)
-    )
+class Phrase:
+    def __init__(self, query: str) -> None:
+        words, self._runs = _split(query)
+        self.stems = _stem(words)
+
+    def is_in(self, text: str) -> bool:
+        """Whether its words stand together there, in order, whatever their endings."""
+        words, runs = _split(text[:_PHRASE_CHARACTERS])
+        return " ".join(self._runs) in " ".join(runs) and (
+            not self.stems or f" {' '.join(self.stems)} " in f" {' '.join(_stem(words))} "
+        )
 
 
 def is_lookup(query: str) -> bool:
@@ -141,7 +168,10 @@ def _telling_terms(run: str) -> list[str]:
 
 def _split(text: str) -> tuple[list[str], list[str]]:
     """The text's words, with identifiers both whole and by part, and its CJK runs."""
-    text = fold(text)
+    return _split_folded(fold(text))
+
+
+def _split_folded(text: str) -> tuple[list[str], list[str]]:
     if "++" in text or "#" in text:
         text = _LANGUAGE.sub(lambda name: f"{name[1]}{'sharp' if name[2] == '#' else 'pp'}", text)
     runs: list[str] = []
@@ -172,14 +202,16 @@ def _unaccented(word: str) -> str:
 
 
 def _stem(words: list[str]) -> list[str]:
+    return list(map(stem, words))
+
+
+def stem(word: str) -> str:
+    if not word.isalpha() or len(word) > _MAX_WORD_LENGTH:
+        return word
     try:
-        stem = _local.stem
+        stem_word = _local.stem_word
     except AttributeError:
         # One per thread, as a stemmer holds state. Its cache is off: it would keep erased words.
-        stem = _local.stem = Stemmer.Stemmer("english", 0).stemWord
-    return [
-        stem(_IRREGULAR.get(word, word))
-        if word.isalpha() and len(word) <= _MAX_WORD_LENGTH
-        else word
-        for word in words
-    ]
+        stem_word = _local.stem_word = Stemmer.Stemmer("english", 0).stemWord
+    stemmed: str = stem_word(_IRREGULAR.get(word, word))
+    return stemmed

@@ -13,8 +13,7 @@ from ..tenant import Tenant
 from ..writes.consent import may_embed
 from ..writes.draft import Draft
 from .coverage import Coverage
-from .index import split
-from .rows import VectorRows
+from .rows import VectorRows, split
 
 _PER_SEARCH = 64
 EMBEDDER_FAULTS = ("embedder_failed", "bad_embedding")

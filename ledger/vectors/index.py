@@ -1,16 +1,14 @@
 """A tenant's embedder, and where its vectors are kept.
 
-The modules that need numpy are imported where they are used, which is only with an embedder.
+The modules that need numpy are imported where they are used, as it is slow to load.
 """
 
 import os
 from collections.abc import Mapping, Sequence
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from ..beliefs.record import Content, Record
 from ..errors import IntegrityError, InvalidInputError, LedgerError
-from ..extras import missing_extra, needs_extra
 from ..keys.sealing import Key
 from ..model import Scope
 from ..models.loading import load_embedder
@@ -18,17 +16,12 @@ from ..state.plan import Plan
 from ..state.view import View
 from . import hnsw, models
 from .coverage import Coverage
-from .rows import MODEL_BYTES, IndexRow, SealedVector, VectorRows
+from .rows import MODEL_BYTES, IndexRow, SealedVector, VectorRows, split
 
 if TYPE_CHECKING:
     from ..tenant import Tenant
 
 _PROBE = "memory"
-
-
-def split(embedded: bytes) -> tuple[bytes, bytes]:
-    """The model and the vector, from what `embed` returns."""
-    return embedded[:MODEL_BYTES], embedded[MODEL_BYTES:]
 
 
 class Vectors:
@@ -39,8 +32,6 @@ class Vectors:
             raise InvalidInputError('index must be "sealed" or "pgvector"')
         self._embedder = load_embedder(embedder)
         self.has_embedder = embedder is not None
-        if self.has_embedder and not find_spec("numpy"):
-            raise missing_extra("numpy", "vectors")
         self.min_similarity = self._embedder.min_similarity if self._embedder else None
         """The cosine under which this model means "unrelated", if that is known."""
         if min_similarity is not None:
@@ -161,8 +152,7 @@ def _cosine(value: object) -> float:
 def _index_rows(
     view: View, by_chain: Mapping[str, Sequence[tuple[Key, Content, bytes]]]
 ) -> list[IndexRow]:
-    with needs_extra("vectors"):
-        from .disguise import Disguise
+    from .disguise import Disguise
 
     rows = []
     for chain, memories in by_chain.items():

@@ -18,7 +18,12 @@ from ..store.schema import heads, vector_index, vectors
 
 MODEL_BYTES = 8
 """A model goes by a random name, which its first vector brought."""
-_PAGE = 512
+PAGE = 512
+
+
+def split(embedded: bytes) -> tuple[bytes, bytes]:
+    """The model and the vector, from what `Vectors.embed` returns."""
+    return embedded[:MODEL_BYTES], embedded[MODEL_BYTES:]
 
 
 class SealedVector(NamedTuple):
@@ -167,14 +172,17 @@ def literal(numbers: Sequence[float]) -> str:
 
 def open_vectors(
     view: View, records: Sequence[Record], model: bytes
-) -> Iterator[tuple[Record, bytes]]:
-    """The records that have a vector by this model, each with its vector."""
-    for start in range(0, len(records), _PAGE):
-        page = records[start : start + _PAGE]
+) -> Iterator[list[tuple[Record, bytes]]]:
+    """The records that have a vector by this model, each with its vector, a page at a time."""
+    for start in range(0, len(records), PAGE):
+        page = records[start : start + PAGE]
         rows = VectorRows(view.rows).sealed([record.id for record in page])
         keys = view.keyring.fetch(list(rows)) if rows else {}
+        opened = []
         for record in page:
             if record.id in keys:
                 vector = rows[record.id].open(keys[record.id], record.chain)
                 if rows[record.id].model == model:
-                    yield record, vector
+                    opened.append((record, vector))
+        if opened:
+            yield opened

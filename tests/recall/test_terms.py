@@ -1,9 +1,20 @@
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from memory_ledger.recall.terms import index_terms, query_terms
+from memory_ledger.beliefs.record import Content
+from memory_ledger.recall.postings import TermIndex
+from memory_ledger.recall.terms import index_terms, memory_terms, query_terms
 from memory_ledger.text import fold
+
+PIECES = [
+    *"   \n\0\u3000\u200b\u0301\u3099.,'’-_+#:()?lcsé1猫茶の서ｒßि\U00020000",
+    *("went", "Dogs", "000", "c++"),
+]
 
 
 @pytest.mark.parametrize(
@@ -42,3 +53,24 @@ def test_threads_do_not_disturb_each_other():
 
 def test_folding_composes_across_invisible_characters():
     assert fold("Ｓtraße E\u200d\u0301") == "strasse é"
+
+
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@given(
+    st.lists(st.lists(st.sampled_from(PIECES), max_size=14).map("".join), min_size=2, max_size=6)
+)
+def test_index_holds_the_terms_that_each_text_has_alone(texts):
+    contents = [
+        Content(kind="fact", observed_at=0, text=text, key=key or None)
+        for text, key in pairwise(texts)
+    ]
+    index = TermIndex()
+    index.extend(contents[:2])
+    index.extend(contents[2:])
+    expected = [Counter(memory_terms(content)) for content in contents]
+    terms = [*sorted(set().union(*expected)), "absent"]
+    held = [Counter() for _ in contents]
+    for place, number, times in zip(*index.postings(terms), strict=True):
+        held[number][terms[place]] = times
+    assert held == expected
+    assert index.lengths[: len(contents)].tolist() == [each.total() for each in expected]

@@ -181,12 +181,12 @@ def test_impossible_options_are_refused(tmp_path, options):
         Ledger.open(tmp_path, **options)
 
 
-def test_numpy_is_not_imported_without_an_embedder(tmp_path):
+def test_numpy_is_not_imported_without_an_embedder_or_a_search(tmp_path):
     script = """if True:
         import sys, memory_ledger
         with memory_ledger.Ledger.open(sys.argv[1]) as ledger:
             ledger.session("ann").remember("Likes tea")
-            assert ledger.session("ann").search("tea") and ledger.erase(subject="ann")
+            assert ledger.session("ann").page().memories and ledger.erase(subject="ann")
             assert ledger.verify().ok and "numpy" not in sys.modules
     """
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
