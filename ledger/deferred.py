@@ -25,34 +25,43 @@ class _Deferred:
 
 
 if TYPE_CHECKING:
+    from .actions import replay as decision_replay
     from .audit import queries as audit_queries
-    from .compliance import proofs, restoring, verification
+    from .compliance import exporting as subject_exporting
+    from .compliance import preview, restoring, verification
+    from .evidence import cosigning
     from .evidence import verbs as evidence_verbs
     from .ingest import consolidation, exporting, extraction, importing, recording
     from .tasks import verbs as task_verbs
 else:
     audit_queries = _Deferred(".audit.queries")
     consolidation = _Deferred(".ingest.consolidation")
+    cosigning = _Deferred(".evidence.cosigning")
+    decision_replay = _Deferred(".actions.replay")
     evidence_verbs = _Deferred(".evidence.verbs")
     exporting = _Deferred(".ingest.exporting")
     extraction = _Deferred(".ingest.extraction")
     importing = _Deferred(".ingest.importing")
-    proofs = _Deferred(".compliance.proofs")
+    preview = _Deferred(".compliance.preview")
     recording = _Deferred(".ingest.recording")
     restoring = _Deferred(".compliance.restoring")
+    subject_exporting = _Deferred(".compliance.exporting")
     task_verbs = _Deferred(".tasks.verbs")
     verification = _Deferred(".compliance.verification")
 
 __all__ = [
     "audit_queries",
     "consolidation",
+    "cosigning",
+    "decision_replay",
     "evidence_verbs",
     "exporting",
     "extraction",
     "importing",
-    "proofs",
+    "preview",
     "recording",
     "restoring",
+    "subject_exporting",
     "task_verbs",
     "verification",
 ]

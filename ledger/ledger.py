@@ -12,15 +12,15 @@ from .access import registry
 from .access.rights import Right, principal_with
 from .actions import compensation
 from .actions.decision import Compensation, Replay
-from .actions.replay import replay
 from .commit import commit
+from .compliance import proofs
 from .compliance.verbs import PrivacyVerbs
 from .deferred import (
     audit_queries,
+    decision_replay,
     evidence_verbs,
     exporting,
     importing,
-    proofs,
     restoring,
     verification,
 )
@@ -252,7 +252,7 @@ class Ledger(PrivacyVerbs):
         """Puts a decision's recorded facts to the policy that made it, or to the `current` one."""
         caller = principal_with(Right.REPLAY, principal)
         id, current = inputs.identifier(decision_id, "decision_id"), inputs.flag(current, "current")
-        return replay(self._tenant, caller, id, current=current)
+        return decision_replay.replay(self._tenant, caller, id, current=current)
 
     def compensations(self, *, principal: Principal | None = None) -> list[Compensation]:
         """The actions that were begun on support since revoked, and are not yet made good."""

@@ -9,6 +9,7 @@ from memory_ledger import Ledger, deferred
 
 HEAVY = {
     "alembic",
+    "http.client",
     "httpx",
     "jinja2",
     "markdown_it",
@@ -17,7 +18,7 @@ HEAVY = {
     "rich",
     "typer",
     "wasmtime",
-    "memory_ledger.audit.queries",
+    "memory_ledger.audit.results",
     "memory_ledger.compliance.verification",
     "memory_ledger.evidence.verbs",
     "memory_ledger.ingest.importing",

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from .. import inputs
+from ..deferred import cosigning
 from ..errors import IntegrityError, InvalidInputError, UnavailableError
-from ..evidence.cosigning import cosigned_checkpoint
 from ..log import merkle
 from ..log.checkpoint import open_checkpoint, size_of
 from ..log.entry import open_entry
@@ -55,7 +55,7 @@ def prove_inclusion(tenant: Tenant, index: int, *, cosign: bool = False) -> Incl
         note = tenant.sign_checkpoint(view)
     if cosign and tenant.witnesses is not None:
         with suppress(UnavailableError):
-            note = cosigned_checkpoint(tenant, tenant.witnesses)
+            note = cosigning.cosigned_checkpoint(tenant, tenant.witnesses)
     with tenant.reading() as view:
         path = merkle.prove_inclusion(index, size_of(note), view.rows.nodes)
     proof = InclusionProof(index, body, tuple(path), note)

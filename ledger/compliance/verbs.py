@@ -5,9 +5,10 @@ from datetime import datetime
 
 from .. import inputs
 from ..access.rights import Right, principal_with
+from ..deferred import preview, subject_exporting
 from ..principal import Principal, parse_principal, require_user
 from ..tenant import Tenant
-from . import erasure, exporting, holding, preview, receipts, register, restricting, sweeping
+from . import erasure, holding, receipts, register, restricting, sweeping
 from .receipt import Receipt
 from .results import ErasurePreview, Hold, PrivacyRequest, RequestKind, Standing, SubjectExport
 from .selection import parse_selector
@@ -107,7 +108,7 @@ class PrivacyVerbs:
         """All that an erasure of this person would reach, to answer a request for access."""
         caller, name = _officer(principal, subject)
         request = inputs.optional_identifier(reference, "reference")
-        return exporting.export(self._tenant, caller, name, request)
+        return subject_exporting.export(self._tenant, caller, name, request)
 
     def hold(self, *, subject: str, reason: str, principal: Principal | None = None) -> Hold:
         """Stops erasures and sweeps from destroying this person's records, present and future."""
