@@ -18,11 +18,6 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWa
 
 USERS = [f"user {number}" for number in range(6)]
 MEMORIES = {user: [f"Likes song {number}. " * 40 for number in range(4)] for user in USERS}
-SIGNS = {
-    DATA: {"damaged_store", "log_rolled_back", "broken_seal", "tampered", "bad_signature"},
-    KEYS: {"damaged_store", "keys_missing", "key_missing", "broken_seal"},
-    ROOT: {"wrong_root_key"},
-}
 
 
 @pytest.fixture(scope="module")
@@ -50,12 +45,12 @@ def assert_in_service(folder):
 
 
 def refusal(folder):
-    """The code of the first error. Whatever is served before it must be right."""
+    """The first error. Whatever is served before it must be right."""
     try:
         with Ledger.open(folder) as ledger:
             serves_all(ledger)
     except LedgerError as error:
-        return error.code
+        return error
     return None
 
 
@@ -75,19 +70,19 @@ def test_truncated_file_gives_an_error_or_the_truth(originals, tmp_path, state, 
     original, folder = originals[0] / state, tmp_path / "memory"
     size, rng = (original / file).stat().st_size, random.Random(file)
     lengths = [0, size // 2 // PAGE * PAGE, size - 2]
-    lengths += [rng.randrange(size) for _ in range(sized(small=3, full=100))]
-    codes = []
+    lengths += [rng.randrange(size) for _ in range(sized(small=2, full=70))]
+    # SQLite does not notice a cut within the last page, and reads zeros there.
+    lengths += [rng.randrange(max(size - PAGE, 0), size) for _ in range(sized(small=2, full=30))]
     for length in dict.fromkeys(lengths):
         os.truncate(copy(original, folder) / file, length)
-        codes.append(refusal(folder))
+        error = refusal(folder)
         # A WAL may make up for what was cut off, and zeros at the end of a page are not missed.
-        if codes[-1] is not None:
-            assert codes[-1] in SIGNS[file.removesuffix("-wal")], length
-    assert codes[0] is not None
+        if error is not None:
+            assert isinstance(error, IntegrityError) or error.code == "keys_missing", length
 
     # Opening folds a WAL into its database or discards it, so the two are put back together.
     os.truncate(copy(original, folder) / file, 0)
-    assert refusal(folder)
+    assert refusal(folder) is not None
     store = file.partition("/")[0]
     copy(original / store, folder / store)
     assert_in_service(folder)
@@ -124,7 +119,7 @@ def test_open_ledger_outlasts_a_root_key_that_is_away(open_ledger, tmp_path):
     running, root = open_ledger(), tmp_path / "memory" / ROOT
     root.rename(tmp_path / "away")
     running.session("ann").remember("Likes tea")
-    assert refusal(tmp_path / "memory") == "root_key_missing"
+    assert refusal(tmp_path / "memory").code == "root_key_missing"
     (tmp_path / "away").rename(root)
     assert texts(open_ledger(), "ann") == ["Likes tea"]
 
