@@ -29,6 +29,8 @@ _Check = Callable[[Any, str], Any]
 
 def check_arguments(**arguments: object) -> dict[str, Any]:
     """Checks the form of arguments that are named as in the library, and gives them as JSON."""
+    if unknown := arguments.keys() - _CHECKS.keys():
+        raise TypeError(f"check_arguments() knows no argument named {min(unknown)}")
     return {name: _CHECKS[name](value, name) for name, value in arguments.items()}
 
 
@@ -48,12 +50,6 @@ def _where(value: object, name: str) -> dict[str, Any]:
     where = inputs.json_object(value, name)
     parse_where(where)
     return where
-
-
-def _arguments(value: object, name: str) -> dict[str, Any]:
-    if value is None:
-        raise InvalidInputError("arguments must be a mapping; pass {} for none")
-    return inputs.json_object(value, name)
 
 
 def _evidence(value: object, name: str) -> str | dict[str, Any]:
@@ -107,7 +103,7 @@ _NAMES: dict[_Check, str] = {
     requests.ordinals: "done dropped reopened",
     requests.steps: "add_steps steps",
     _where: "where",
-    _arguments: "arguments",
+    inputs.action_arguments: "arguments",
     _bundle: "bundle",
     _evidence: "evidence",
     lambda value, name: parse_source(value): "source",

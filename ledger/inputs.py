@@ -96,6 +96,12 @@ def json_object(value: object, name: str = "metadata") -> dict[str, Any]:
     return copied
 
 
+def action_arguments(value: object, name: str = "arguments") -> dict[str, Any]:
+    if value is None:
+        raise InvalidInputError(f"{name} must be a mapping; pass {{}} for none")
+    return json_object(value, name)
+
+
 def instant(value: object, name: str) -> int:
     """An aware datetime as exact microseconds since the epoch."""
     if not isinstance(value, datetime):

@@ -9,7 +9,7 @@ import msgspec
 from .. import inputs
 from ..beliefs.record import Author, Content
 from ..beliefs.states import Belief
-from ..errors import DeniedError, InvalidInputError
+from ..errors import DeniedError
 from ..model import Sensitivity, Verdict
 from ..policy import Ruling
 from ..principal import require_source
@@ -25,11 +25,9 @@ _MAX_TRACED = 32
 
 
 def parse_request(action: object, arguments: object, supported_by: object = ()) -> Request:
-    if arguments is None:
-        raise InvalidInputError("arguments must be a mapping; pass {} for none")
     return Request(
         inputs.identifier(action, "action"),
-        inputs.json_object(arguments, "arguments"),
+        inputs.action_arguments(arguments),
         inputs.identifiers(supported_by, "supported_by"),
     )
 
