@@ -1,7 +1,6 @@
 """The verbs of `ledger.evidence`, awaited."""
 
-from memory_ledger.api.client.evidence import RemoteEvidence
-
+from ..client.evidence import RemoteEvidence
 from .threads import Twin, awaitable
 
 

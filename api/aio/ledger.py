@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, ParamSpec, Self, cast
 
 import memory_ledger
 from memory_ledger import AcceptedRestore, Compensation, InvalidInputError, Principal
-from memory_ledger.api.client import RemoteLedger, connect
 
+from ..client import RemoteLedger, connect
 from .audit import AsyncAudit
 from .evidence import AsyncEvidence
 from .session import AsyncSession

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any, Self, cast
 
 from memory_ledger import Isolation
-from memory_ledger.api.client import RemoteSession, RemoteTransaction
 
+from ..client import RemoteSession, RemoteTransaction
 from .tasks import AsyncTasks
 from .threads import Opening, Twin, awaitable, finish, iterable, run
 

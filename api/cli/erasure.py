@@ -10,7 +10,7 @@ from memory_ledger import DeniedError, InvalidInputError, UnavailableError
 
 from . import output, parsing, receipts, saving
 from .help import Commands
-from .options import Json, open_ledger, option
+from .options import Json, Yes, open_ledger, option
 
 if TYPE_CHECKING:
     from memory_ledger import ErasurePreview, Receipt
@@ -35,7 +35,6 @@ _Reason = Annotated[str, option("--reason", "TEXT", "Stays readable for ever: no
 _Reference = Annotated[
     str | None, option("--reference", "TEXT", "The request's number. Stays readable too.")
 ]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 
 
 @commands.command()

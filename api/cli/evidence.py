@@ -3,7 +3,6 @@
 import codecs
 import functools
 import itertools
-import os
 from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
@@ -91,10 +90,8 @@ def verify(
 
     With the global --witnesses, its checkpoint must also carry their cosignatures.
     """
-    # Every verifier key has a plus sign, so what has none was meant as a path.
-    if "+" not in key or os.path.exists(key):
-        key = parsing.saved_output(key, "verifier_key")
-    key, witnesses, kept = key.strip(), context.obj.witnesses, saved_checkpoint(checkpoint)
+    key = parsing.verifier_key(key)
+    witnesses, kept = context.obj.witnesses, saved_checkpoint(checkpoint)
     try:
         with open(file, "rb") as stream, output.progress_bars(hidden=as_json) as advance:
             head = stream.read(_HEAD_BYTES)

@@ -78,6 +78,7 @@ def _either_json(context: typer.Context, given: bool) -> bool:
 
 
 Json = Annotated[bool, setting("--json", None, "Print only JSON.", callback=_either_json)]
+Yes = Annotated[bool, option("--yes", None, "Do not ask first.", "-y")]
 Where = Annotated[
     str | None, option("--where", "JSON", 'Filter on metadata: {"year": {"$gte": 2024}}.')
 ]

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import re
 import sys
 import tomllib
@@ -113,6 +114,13 @@ def settings_file(path: str) -> dict[str, Any]:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise InvalidInputError(f"The settings file {path} is not valid TOML. {error}.") from None
+
+
+def verifier_key(key_or_path: str) -> str:
+    # Every verifier key has a plus sign, so what has none was meant as a path.
+    if "+" not in key_or_path or os.path.exists(key_or_path):
+        return saved_output(key_or_path, "verifier_key").strip()
+    return key_or_path.strip()
 
 
 def saved_output(path: str, member: str) -> str:

@@ -8,7 +8,7 @@ from memory_ledger import Hold, Standing, SubjectExport
 
 from . import erasure, output, receipts, saving
 from .help import Commands
-from .options import Json, open_ledger, option
+from .options import Json, Yes, open_ledger, option
 
 commands = Commands()
 _hold = Commands("Place, release or list legal holds.")
@@ -129,7 +129,7 @@ def place_hold(
 def release_hold(
     context: typer.Context,
     id: Annotated[str, typer.Argument(metavar="ID", help="The hold's id.")],
-    yes: erasure.Yes = False,
+    yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """End a hold, and finish the erasures that waited for it. Asks first."""

@@ -1,7 +1,6 @@
 """The commands that fetch, print and check receipts."""
 
 import itertools
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -102,10 +101,9 @@ def verify_receipt(
     if key is None:
         with open_ledger(context, recovering=True) as ledger:
             key = ledger.verifier_key
-    # Every verifier key has a plus sign, so what has none was meant as a path.
-    elif "+" not in key or os.path.exists(key):
-        key = parsing.saved_output(key, "verifier_key")
-    receipt = memory_ledger.verify_receipt(document, key.strip(), witnesses=context.obj.witnesses)
+    else:
+        key = parsing.verifier_key(key)
+    receipt = memory_ledger.verify_receipt(document, key, witnesses=context.obj.witnesses)
     if as_json:
         stated = signed(receipt)
         del stated["proof"]

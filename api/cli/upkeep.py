@@ -10,7 +10,7 @@ from memory_ledger import InvalidInputError
 
 from . import output
 from .help import Commands
-from .options import Invocation, Json, setting
+from .options import Invocation, Json, Yes, setting
 
 if TYPE_CHECKING:
     from memory_ledger import Rotation
@@ -19,7 +19,6 @@ commands = Commands()
 _keys = Commands("Rotate the root key, or retire the old one.")
 commands.add_typer(_keys, name="keys")
 
-_Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 _Also = Annotated[
     list[str] | None,
     typer.Option(
@@ -87,7 +86,7 @@ def restore(
         str | None,
         setting("--keep-in", "FOLDER", "Where to keep what is replaced; else beside the backup."),
     ] = None,
-    yes: _Yes = False,
+    yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Replace the data store with a backup. What was erased since stays erased.
@@ -137,7 +136,7 @@ def rotate(
 
 @_keys.command()
 def retire(
-    context: typer.Context, also: _Also = None, yes: _Yes = False, as_json: Json = False
+    context: typer.Context, also: _Also = None, yes: Yes = False, as_json: Json = False
 ) -> None:
     """Destroy the old root key, so that no older copy of the key store opens."""
     _confirm(

@@ -12,7 +12,7 @@ from typing import Any
 
 import msgspec
 from fastapi import FastAPI, Request, Response
-from starlette.routing import Match
+from starlette.routing import Match, Route
 
 from memory_ledger import (
     DeniedError,
@@ -27,6 +27,7 @@ from memory_ledger import (
 from . import bodies, logs, openapi
 from .admission import Admission
 from .config import Clock, Config, opener, tenant_listers
+from .dispatch import Dispatch
 from .ledgers import Ledgers
 from .metrics import MEDIA_TYPE, Metrics
 from .observing import Observer
@@ -69,13 +70,14 @@ def create_app(config: Config, *, clock: Clock | None = None) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers={404: _no_route, 405: _no_route},
     )
-    app.add_middleware(Observer, metrics=metrics)
     for operation in OPERATIONS:
         endpoint = _endpoint(operation, config, admission, ledgers)
         app.add_api_route(operation.path, endpoint, methods=[operation.method])
     for operation in OPERATOR_OPERATIONS:
         endpoint = _operator_endpoint(operation, config, admission, ledgers, clock)
         app.add_api_route(operation.path, endpoint, methods=[operation.method])
+    app.add_middleware(Dispatch, routes=[each for each in app.routes if isinstance(each, Route)])
+    app.add_middleware(Observer, metrics=metrics)
 
     if config.console.enabled:
         # Not at the top, since the console is built from this package's parts.

@@ -69,7 +69,9 @@ def parse_json(body: bytes) -> dict[str, Any]:
     for _ in range(_MAX_DEPTH):
         members = (each.values() if isinstance(each, dict) else each for each in level)
         level = [each for some in members for each in some if isinstance(each, dict | list)]
-    if level:
+        if not level:
+            break
+    else:
         _too_deep()
     return document
 

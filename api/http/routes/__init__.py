@@ -6,9 +6,9 @@ from . import (
     decisions,
     evidence,
     ingestion,
+    log,
     memories,
     privacy,
-    queries,
     recall,
     review,
     tasks,
@@ -28,8 +28,8 @@ OPERATIONS = [
         decisions,
         administration,
         privacy,
+        log,
         audit,
-        queries,
         evidence,
     )
     for operation in module.routes.operations
