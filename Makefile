@@ -13,7 +13,7 @@ PEERS := .tools/peers/bin/python
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/$(OPA_PREFIX)/bin:$(CURDIR)/$(VAULT_PREFIX)/bin:$(PATH)
 
 .PHONY: help venv demo test test-full model-check model-walk lint opa policy policy-check install-check pins clean
-.PHONY: services services-stop opa-path vault restart-load pgvector-recall erasure-scaling recall
+.PHONY: interface services services-stop opa-path vault restart-load pgvector-recall erasure-scaling recall
 .PHONY: llama-check console console-latency torture
 
 help: ## List the targets
@@ -66,6 +66,9 @@ llama-check: venv ## Run the model clients against real llama.cpp servers (needs
 
 recall: venv ## Measure recall; ARGS is locomo, xquad, standing or context, and its options
 	$(BIN)/python -m benchmarks.recall $(ARGS)
+
+interface: venv ## Record additions to the public interface, which is kept for good
+	$(BIN)/python -m tests.release.interface
 
 lint: venv ## Check style, formatting and types
 	$(BIN)/ruff check
