@@ -75,9 +75,9 @@ _NAMES: dict[_Check, str] = {
     inputs.identifiers: "derived_from disclose names readers subjects supported_by",
     inputs.text: "checkpoint continuation cursor reason summary text to",
     partial(inputs.text, limit_bytes=inputs.MAX_QUERY_BYTES): "becomes equals query",
-    inputs.flag: "abandoned any_state confirmed current declassify demote_protected dry_run "
-    "extract open_only passed pinned poisoned rerank same_agent same_session shared sources "
-    "succeeded untrusted",
+    inputs.flag: "abandoned afresh any_state confirmed current declassify demote_protected "
+    "dry_run extract open_only passed pinned poisoned rerank same_agent same_session "
+    "shared sources succeeded untrusted",
     inputs.count: "before index start",
     partial(inputs.count, minimum=1): "budget limit unused_days",
     partial(inputs.identifiers, limit=inputs.MAX_WRITES): "ids",

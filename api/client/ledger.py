@@ -168,11 +168,8 @@ class RemoteLedger(RemotePrivacyVerbs):
         requests as it takes, and returns how many. Run again, it resumes."""
         if progress is not None and not callable(progress):
             raise InvalidInputError("progress must be a function of the work done and in all")
-        if not isinstance(afresh, bool):
-            raise InvalidInputError("afresh must be True or False.")
-        if limit is not None and (type(limit) is not int or limit < 1):
-            raise InvalidInputError("limit must be a whole number, at least 1.")
-        check_arguments(start=start)
+        check_arguments(afresh=afresh, start=start)
+        given(limit=limit)
         stop = math.inf if limit is None else start + limit
         embedded, refusal = 0, None
         while True:

@@ -26,12 +26,13 @@ from memory_ledger import (
 
 from . import bodies, logs, openapi
 from .admission import Admission
-from .config import Clock, Config, opener, tenant_listers
+from .config import Clock, Config
 from .dispatch import Dispatch
 from .ledgers import Ledgers
 from .metrics import MEDIA_TYPE, Metrics
 from .observing import Observer
 from .oidc import Bearer
+from .opening import opener, tenant_listers
 from .operation import Call, Operation, OperatorCall
 from .problems import Refusal
 from .routes import OPERATIONS, OPERATOR_OPERATIONS

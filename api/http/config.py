@@ -1,28 +1,22 @@
 """What a server is told, in code or in a TOML file."""
 
-import importlib
 import ipaddress
 import os
 import re
 import tomllib
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 import msgspec
 
-import memory_ledger
-from memory_ledger import InvalidInputError, Ledger, NotFoundError
+from memory_ledger import InvalidInputError
 
 Clock = Callable[[], datetime]
 
-# A hub name and a URL have a slash, so neither can be taken for code to import.
-_IMPORTABLE = re.compile(r"\w[\w.]*:\w+")
 _Count = Annotated[int, msgspec.Meta(ge=1)]
 _Positive = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
 _Name = Annotated[str, msgspec.Meta(min_length=1)]
@@ -205,7 +199,7 @@ class Config:
 
     def __post_init__(self) -> None:
         if self.console.oidc is not None and self.oidc is None:
-            raise _invalid("console.oidc needs the table oidc, which says whose tokens count")
+            raise invalid_config("console.oidc needs the table oidc, which says whose tokens count")
 
 
 def _require_https(name: str, address: str) -> None:
@@ -218,9 +212,9 @@ def _secret(path: str, name: str, shortest: int = 32) -> bytes:
     try:
         secret = Path(path).read_bytes().strip()
     except (OSError, ValueError):
-        raise _invalid(f"{name} cannot be read") from None
+        raise invalid_config(f"{name} cannot be read") from None
     if not (re.fullmatch(rb"[!-~]+", secret) and shortest <= len(secret) <= 512):
-        raise _invalid(f"{name} must hold {shortest} to 512 printable ASCII characters")
+        raise invalid_config(f"{name} must hold {shortest} to 512 printable ASCII characters")
     return secret
 
 
@@ -236,7 +230,7 @@ def read_config(text: str, base: Config) -> Config:
     try:
         file = msgspec.convert(tomllib.loads(text), _File)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise _invalid(str(error)) from None
+        raise invalid_config(str(error)) from None
     policy = base.policy or file.opa
     if isinstance(base.policy, str) and file.opa:
         policy = msgspec.structs.replace(file.opa, url=base.policy)
@@ -269,98 +263,9 @@ def read_config(text: str, base: Config) -> Config:
 
 def _key_store(place: _Place) -> str:
     if place.keys is None and "://" in place.ledger:
-        raise _invalid("a tenant whose `ledger` is a URL needs `keys` too")
+        raise invalid_config("a tenant whose `ledger` is a URL needs `keys` too")
     return place.keys or str(Path(place.ledger, "keys"))
 
 
-def opener(config: Config, clock: Clock | None) -> Callable[[str], Ledger]:
-    """A function that opens a tenant's ledger, and never makes one."""
-    open_ledger = partial(
-        Ledger.open,
-        config.target,
-        keys=config.keys,
-        root_key=config.root_key,
-        index=config.index,
-        embedder=_model("embedder", config.embedder),
-        min_similarity=config.min_similarity,
-        reranker=_model("reranker", config.reranker),
-        extractor=_model("extractor", config.extractor),
-        policy=_opa_server(config.policy) if isinstance(config.policy, Opa) else config.policy,
-        witnesses=config.witnesses,
-        cache_bytes=config.limits.cache_bytes_per_tenant,
-        clock=clock,
-        create=False,
-    )
-    return lambda tenant: open_ledger(tenant=tenant)
-
-
-def tenant_listers(config: Config) -> list[Callable[[], list[str]]]:
-    """For each store, a function that names its tenants, whether or not they have been called."""
-    return [
-        partial(memory_ledger.list_tenants, target, keys=keys, root_key=config.root_key)
-        for target, keys in store_pairs(config)
-    ]
-
-
-def stores_of(config: Config, tenant: str) -> tuple[str, str | None]:
-    def pick(places: str | Mapping[str, str]) -> str:
-        place = places if isinstance(places, str) else places.get(tenant, places.get("*"))
-        if place is None:
-            raise NotFoundError("The configuration has no place for this tenant.", code="no_ledger")
-        return place
-
-    return pick(config.target), None if config.keys is None else pick(config.keys)
-
-
-def store_pairs(config: Config) -> list[tuple[str, str | None]]:
-    """Each data store, with its key store."""
-    maps = [places for places in (config.target, config.keys) if isinstance(places, Mapping)]
-    pairs = []
-    for name in [name for places in maps for name in places] or ["*"]:
-        with suppress(NotFoundError):
-            pairs.append(stores_of(config, name))
-    return list(dict.fromkeys(pairs))
-
-
-def _opa_server(opa: Opa) -> "memory_ledger.OpaServer":
-    try:
-        token = None if opa.token_file is None else Path(opa.token_file).read_text().strip()
-    except (OSError, ValueError):
-        raise _invalid("opa.token_file cannot be read as text") from None
-    return memory_ledger.OpaServer(
-        opa.url, token=token, ca_file=opa.ca_file, timeout_seconds=opa.timeout_seconds
-    )
-
-
-def _model(role: str, name: str | None) -> Any:
-    """What can be checked without loading a model is checked now, before the server listens."""
-    if name is None:
-        return None
-    if _IMPORTABLE.fullmatch(name):
-        return _imported(role, name)
-    url, _, model = name.partition("#")
-    try:
-        if "://" not in url and role != "extractor":
-            memory_ledger.OnnxEmbedder(name)
-        elif model:
-            memory_ledger.Endpoint(url, model=model)
-        else:
-            raise InvalidInputError("give an endpoint as URL#MODEL")
-    except InvalidInputError as error:
-        raise _invalid(f"{role}: {str(error).rstrip('.')}") from None
-    return name
-
-
-def _imported(role: str, name: str) -> object:
-    module, _, attribute = name.partition(":")
-    try:
-        model = getattr(importlib.import_module(module), attribute)
-    except (ImportError, AttributeError, TypeError, ValueError):
-        model = None
-    if not callable(model) and not any(hasattr(model, m) for m in ("embed_query", "score")):
-        raise _invalid(f"{role} must name a function or model that can be imported, as module:name")
-    return model
-
-
-def _invalid(cause: str) -> InvalidInputError:
+def invalid_config(cause: str) -> InvalidInputError:
     return InvalidInputError(f"The configuration is not valid: {cause}.", code="invalid_config")

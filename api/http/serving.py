@@ -14,8 +14,9 @@ from memory_ledger import IntegrityError, NotFoundError, UnavailableError
 
 from . import logs
 from .app import create_app
-from .config import Clock, Config, is_loopback, opener
+from .config import Clock, Config, is_loopback
 from .metrics import SHARED_FOLDER_VARIABLE
+from .opening import opener
 
 # Longer than clients and proxies keep an idle connection, so that they are the ones to close it.
 _KEEP_ALIVE_SECONDS = 75

@@ -69,6 +69,11 @@ def test_rotation_and_restore_while_serving(operated):
     assert operate(operated, "accept-restore", tenant="drill", reason="drill").json()["previous"]
     assert write().status_code == 200
 
+    again = {"tenant": "drill", "reason": "drill"}
+    assert operate(operated, "accept-restore", **again).json()["previous"] is None
+    assert operate(operated, "accept-restore", **again, keys_restored=True).json()["previous"]
+    assert write().status_code == 200
+
 
 def test_tenant_that_nobody_called_is_swept(operated, clock):
     clock.now = clock.now.replace(year=2020)

@@ -18,7 +18,7 @@ from memory_ledger import (
 )
 
 from ..bodies import Model
-from ..config import store_pairs, stores_of
+from ..opening import store_pairs, stores_of
 from ..operation import OperatorCall, Routes
 
 routes = Routes("Operator")
@@ -31,8 +31,11 @@ class UpkeepRequest(Model):
 
 
 class AcceptRestoreRequest(Model):
+    """`keys_restored` says that an older key store was put back as well."""
+
     reason: str
     tenant: str | None = None
+    keys_restored: bool = False
 
 
 class RestoreRequest(Model):
@@ -118,7 +121,7 @@ def accept_restore(call: OperatorCall, body: AcceptRestoreRequest) -> AcceptedRe
         clock=call.clock,
         recovering=True,
     ) as ledger:
-        done = ledger.accept_restore(reason=body.reason)
+        done = ledger.accept_restore(reason=body.reason, keys_restored=body.keys_restored)
     call.ledgers.reopen([tenant])
     return done
 
