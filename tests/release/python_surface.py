@@ -116,6 +116,8 @@ def type_name(hint):
         return f"[{', '.join(map(type_name, hint))}]"
     if isinstance(hint, str | typing.ForwardRef):
         return re.sub(r"\w+\.(?=\w)", "", getattr(hint, "__forward_arg__", hint))
+    if isinstance(hint, typing.TypeVar):
+        return "T"
     special = {None: "None", type(None): "None", ...: "...", inspect.Parameter.empty: "Any"}
     return special.get(hint) or (hint.__name__ if is_ours(hint) else "(a framework's)")
 

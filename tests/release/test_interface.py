@@ -41,6 +41,7 @@ def test_every_result_type_can_be_imported(now):
         if thing.startswith("python") and (part.startswith("->") or not thing.endswith(")"))
     )
     named = {name for part in results for name in re.findall(r"\w+", part)}
+    named.remove("Opening")  # What is awaited to open something, and not a result.
     assert "Memory" in named & defined
     assert named & defined <= set(memory_ledger.__all__)
 
