@@ -57,6 +57,8 @@ class Trial:
             session.authorize("visit", {"town": "Town0"})
             session.search("batch")
             ledger.erase(subject="warm")
+            # Of processes that race to store the first vector, all but one leave theirs for later.
+            ledger.session("warm").record("First vector", source="user")
 
     def round(self, kills):
         """The last kills take every worker at once, so that the next open has to recover."""

@@ -75,7 +75,7 @@ class Worker:
         while True:
             user, steps = self.board.pick(rng)
             if not steps or not may_be_erased(user) or (user, steps) in done:
-                time.sleep(0.001)
+                time.sleep(0.005)
                 continue
             done.add((user, steps))
             self._tell("begin", thread, user)
@@ -98,7 +98,7 @@ class Worker:
             batches = [set(step.texts) for step in steps if step.kind == "batch"]
             is_whole &= all(batch <= found or not batch & found for batch in batches)
             self._tell("read", thread, user, None if is_whole else sorted(listed | found))
-            time.sleep(0.002)
+            time.sleep(0.01)
 
     def _guarded(self, work, thread):
         try:
