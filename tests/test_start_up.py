@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from memory_ledger import Ledger, deferred
+from memory_ledger.store.sqlite import SqliteDatabase
 
 HEAVY = {
     "alembic",
@@ -59,6 +60,27 @@ def test_process_that_searches_adds_only_numpy(loaded_by):
 
 def test_process_that_writes_adds_only_the_policy_engine(loaded_by):
     assert loaded_by('chat.remember("Likes tea")') & HEAVY == {"wasmtime"}
+
+
+def test_work_of_opening_does_not_grow_with_the_ledger(tmp_path, monkeypatch):
+    steps, connect = [], SqliteDatabase._open
+
+    def counting(database):
+        driver = connect(database)
+        driver.set_progress_handler(lambda: steps.append(1), 1)
+        return driver
+
+    counts = []
+    for users in range(15), range(15, 127):
+        with Ledger.open(tmp_path) as ledger:
+            for user in users:
+                ledger.session(f"user {user}").remember("Likes tea", source="user")
+        with monkeypatch.context() as patch:
+            patch.setattr(SqliteDatabase, "_open", counting)
+            Ledger.open(tmp_path).close()
+        counts.append(len(steps) - sum(counts))
+    # Any scan would take several of SQLite's instructions for each of the 112 more rows.
+    assert abs(counts[1] - counts[0]) < 112 < counts[0]
 
 
 @pytest.mark.parametrize("name", deferred.__all__)
