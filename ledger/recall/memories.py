@@ -1,8 +1,8 @@
 """Presents stored beliefs as the `Memory` values that callers get."""
 
-import copy
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
+from typing import Any, cast
 
 from ..beliefs.record import Author
 from ..beliefs.states import APPROVED, PAUSED, Belief
@@ -57,10 +57,15 @@ _MESSAGES = {
     "which nobody attested.",
     "replaced": "A newer version replaces it.",
 }
+_BARE_REASONS = {code: Reason(code, message) for code, message in _MESSAGES.items()}
+_KINDS = {kind.value: kind for kind in Kind}
+_Unfrozen = type("_Unfrozen", (), {"__slots__": Memory.__slots__})  # type: ignore[attr-defined]
+"""Laid out as a `Memory` is, and becomes one once it is filled. A frozen class's own constructor
+takes five times as long, which for ten hits is a tenth of a search."""
 
 
 def reason(code: str, memory: str | None = None) -> Reason:
-    return Reason(code, _MESSAGES[code], memory or None)
+    return Reason(code, _MESSAGES[code], memory) if memory else _BARE_REASONS[code]
 
 
 def to_memories(
@@ -85,9 +90,10 @@ def _reasons(view: View, belief: Belief, delisted: Collection[str]) -> Iterator[
             yield Reason("revoked", _MESSAGES["revoked"] + given)
         elif move.reason and move.action != PAUSED:
             yield reason(move.reason, None if move.action == APPROVED else move.other)
-    withheld = {pause.other: pause.reason for pause in belief.withheld}
-    yield from map(reason, sorted(set(withheld.values())))
-    yield from (reason("paused", id) for id in sorted(belief.paused_by - withheld.keys()))
+    if belief.paused_by:
+        withheld = {pause.other: pause.reason for pause in belief.withheld}
+        yield from map(reason, sorted(set(withheld.values())))
+        yield from (reason("paused", id) for id in sorted(belief.paused_by - withheld.keys()))
     if belief.id in delisted:
         yield reason("tool_delisted")
 
@@ -96,40 +102,47 @@ def _to_memory(
     view: View, belief: Belief, author: Author | None, staged: bool, delisted: Collection[str]
 ) -> Memory:
     content = belief.content
-    return Memory(
-        id=belief.id,
-        text=content.text,
-        key=content.key,
-        kind=Kind(content.kind),
-        state=State.STAGED if staged else belief.state,
-        trust=belief.trust,
-        source=content.source,
-        user=author.user if author else None,
-        agent=author.agent if author else None,
-        session=author.session if author else None,
-        task=author.task if author else None,
-        group=content.group,
-        speaker=author.speaker if author else None,
-        applies_to=content.applies_to,
-        subjects=tuple(content.subjects),
-        readers=content.readers,
-        sensitivity=content.sensitivity,
-        confidence=content.confidence,
-        pinned=belief.pinned,
-        topic=content.topic,
-        metadata=copy.deepcopy(content.metadata) if content.metadata else {},
-        derived_from=content.derived_from,
-        copied_from=content.copied_from,
-        rule=content.rule,
-        observed_at=to_datetime(content.observed_at),
-        valid_from=_optional(content.valid_from),
-        valid_until=_optional(belief.until),
-        expires_at=_optional(content.expires_at),
-        signature=author.signature if author else None,
-        signed_by=author.signed_by if author else None,
-        log_index=None if staged else belief.record.entry,
-        reasons=tuple(_reasons(view, belief, delisted)),
-    )
+    memory: Any = _Unfrozen()
+    memory.id = belief.record.id
+    memory.text = content.text
+    memory.key = content.key
+    memory.kind = _KINDS[content.kind]
+    memory.state = State.STAGED if staged else belief.state
+    memory.trust = belief.trust
+    memory.source = content.source
+    memory.user = author.user if author else None
+    memory.agent = author.agent if author else None
+    memory.session = author.session if author else None
+    memory.task = author.task if author else None
+    memory.group = content.group
+    memory.speaker = author.speaker if author else None
+    memory.applies_to = content.applies_to
+    memory.subjects = tuple(content.subjects)
+    memory.readers = content.readers
+    memory.sensitivity = content.sensitivity
+    memory.confidence = content.confidence
+    memory.pinned = belief.pinned
+    memory.topic = content.topic
+    memory.metadata = _copy_json(content.metadata) if content.metadata else {}
+    memory.derived_from = content.derived_from
+    memory.copied_from = content.copied_from
+    memory.rule = content.rule
+    memory.observed_at = to_datetime(content.observed_at)
+    memory.valid_from = _optional(content.valid_from)
+    memory.valid_until = _optional(belief.until)
+    memory.expires_at = _optional(content.expires_at)
+    memory.signature = author.signature if author else None
+    memory.signed_by = author.signed_by if author else None
+    memory.log_index = None if staged else belief.record.entry
+    memory.reasons = tuple(_reasons(view, belief, delisted))
+    memory.__class__ = Memory
+    return cast(Memory, memory)
+
+
+def _copy_json(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _copy_json(item) for name, item in value.items()}
+    return list(map(_copy_json, value)) if isinstance(value, list) else value
 
 
 def _optional(time: int | None) -> datetime | None:

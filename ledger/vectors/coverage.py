@@ -12,6 +12,8 @@ from ..state.notices import WITHDRAWAL, in_force
 from ..state.view import View
 
 _RECHECKED = 1024
+_ALIVE = (State.STAGED, State.CANDIDATE, State.ACTIVE)
+"""No move leads back to these."""
 
 
 class Coverage(ABC):
@@ -20,6 +22,8 @@ class Coverage(ABC):
         self.counted = 0
         """This many records, from the first, have been looked for."""
         self.missing: dict[int, Record] = {}
+        self._waiting: dict[int, Record] = {}
+        """Those of the missing that may yet want a vector."""
         self.refusals: dict[int, int] = {}
         """How often the embedder has failed on a call that held this record's text."""
         self.weight_bytes = 0
@@ -28,6 +32,8 @@ class Coverage(ABC):
     def of(cls, view: View, chain: Chain, model: bytes) -> Self:
         with chain.lock:
             coverage: Self | None = chain.attached.get(cls)
+            if coverage and coverage.model == model and coverage._is_complete(chain):
+                return coverage
             before = coverage.weight_bytes if coverage else 0
             if coverage is None or coverage.model != model:
                 coverage = chain.attached[cls] = cls()
@@ -42,24 +48,35 @@ class Coverage(ABC):
         view.tip.cache.recount(chain)
         return coverage
 
+    def _is_complete(self, chain: Chain) -> bool:
+        return self.counted == len(chain.records) and not self._waiting
+
     def _catch_up(self, view: View, chain: Chain) -> None:
         # Any process may have embedded what was missing, and that leaves no trace in the log.
         again = list(islice(self.wanted(view.latest()), _RECHECKED))
         new = chain.records[self.counted :]
         if again or new:
             self.counted += len(new)
-            self.missing.update((record.number, record) for record in new)
-            for number in self._load(view, again + new):
-                del self.missing[number]
+            found = set(self._load(view, again + new))
+            for record in again:
+                if record.number in found:
+                    del self.missing[record.number], self._waiting[record.number]
+            lacking = {record.number: record for record in new if record.number not in found}
+            self.missing |= lacking
+            self._waiting |= lacking
 
     def wanted(self, view: View) -> Iterator[Record]:
         """The active memories that lack a vector and may get one, newest first. Hold the lock."""
-        for record in reversed(list(self.missing.values())):
-            if self.refusals.get(record.number, 0) > 1 or view.standing(record) is not State.ACTIVE:
+        for record in reversed(list(self._waiting.values())):
+            standing = view.standing(record)
+            if self.refusals.get(record.number, 0) > 1 or standing not in _ALIVE:
+                del self._waiting[record.number]
+                continue
+            if standing is not State.ACTIVE:
                 continue
             belief = view.belief(record)
             if belief and belief.content.kind not in RECALLED_KINDS:
-                del self.missing[record.number]
+                del self.missing[record.number], self._waiting[record.number]
             elif (
                 belief
                 and belief.state is State.ACTIVE

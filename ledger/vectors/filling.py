@@ -9,6 +9,7 @@ from ..errors import LedgerError
 from ..model import State
 from ..presence import Presence
 from ..state.notices import WITHDRAWAL, in_force
+from ..state.view import View
 from ..tenant import Tenant
 from ..writes.consent import may_embed
 from ..writes.draft import Draft
@@ -28,10 +29,14 @@ def embed_queries(presence: Presence, queries: Sequence[str]) -> list[bytes | No
         chains, user = reader.chains, reader.scopes.user
         if user and in_force(reader.view, [user.id], WITHDRAWAL):
             return [None] * len(queries)
-    embedded = list(tenant.vectors.embed(queries, as_queries=True))
-    if not embedded or embedded[0] is None or tenant.recovering:
+        stored = tenant.vectors.find_stored(reader.view)
+        is_known = tenant.vectors.is_known(stored)
+        is_complete = is_known and not _wanted(tenant, reader.view, chains, stored.model, 1)
+    embedded = list(tenant.vectors.embed(queries, as_queries=True, stored=stored))
+    if is_complete or not embedded or embedded[0] is None or tenant.recovering:
         return embedded
-    wanted = _wanted(tenant, chains, split(embedded[0])[0], _PER_SEARCH)
+    with tenant.reading() as view:
+        wanted = _wanted(tenant, view, chains, split(embedded[0])[0], _PER_SEARCH)
     # One text that the embedder refuses must not hold back the rest, so suspects go alone.
     batch = [(record, of) for record, of in wanted if record.number not in of.refusals]
     batch = batch or wanted[:1]
@@ -46,16 +51,15 @@ def embed_queries(presence: Presence, queries: Sequence[str]) -> list[bytes | No
 
 
 def _wanted(
-    tenant: Tenant, chains: Sequence[str], model: bytes, limit: int
+    tenant: Tenant, view: View, chains: Sequence[str], model: bytes, limit: int
 ) -> list[tuple[Record, Coverage]]:
     wanted: list[tuple[Record, Coverage]] = []
-    with tenant.reading() as view:
-        for chain in map(view.chain, chains):
-            if chain.records:
-                coverage = tenant.vectors.coverage.of(view, chain, model)
-                with chain.lock:
-                    records = islice(coverage.wanted(view), limit - len(wanted))
-                    wanted += [(record, coverage) for record in records]
+    for chain in map(view.chain, chains):
+        if chain.records:
+            coverage = tenant.vectors.coverage.of(view, chain, model)
+            with chain.lock:
+                records = islice(coverage.wanted(view), limit - len(wanted))
+                wanted += [(record, coverage) for record in records]
     return wanted
 
 
@@ -97,6 +101,8 @@ def embed_drafts(tenant: Tenant, users: Sequence[str], drafts: Sequence[Draft]) 
     if not tenant.vectors.has_embedder:
         return drafts
     with tenant.reading() as view:
+        stored = tenant.vectors.find_stored(view)
         free = [n for n, draft in enumerate(drafts) if may_embed(view, users[n], draft)]
-    vectors = dict(zip(free, tenant.vectors.embed([drafts[n].text for n in free]), strict=True))
+    embedded = tenant.vectors.embed([drafts[n].text for n in free], stored=stored)
+    vectors = dict(zip(free, embedded, strict=True))
     return [replace(draft, vector=vectors.get(n)) for n, draft in enumerate(drafts)]

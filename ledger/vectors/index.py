@@ -5,7 +5,7 @@ The modules that need numpy are imported where they are used, as it is slow to l
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..beliefs.record import Content, Record
 from ..errors import IntegrityError, InvalidInputError, LedgerError
@@ -22,6 +22,13 @@ if TYPE_CHECKING:
     from ..tenant import Tenant
 
 _PROBE = "memory"
+
+
+class Stored(NamedTuple):
+    """The model of the stored vectors, and a witness unless the embedder is known to be it."""
+
+    model: bytes
+    witness: models.Witness | None
 
 
 class Vectors:
@@ -57,15 +64,27 @@ class Vectors:
 
         return Lengths if self.uses_pgvector else Matrix
 
-    def embed(self, texts: Sequence[str], *, as_queries: bool = False) -> Sequence[bytes | None]:
-        """Each text's vector, behind its model's name. Called before any lock is taken."""
+    def find_stored(self, view: View) -> Stored:
+        model = VectorRows(view.rows).model() or self._model
+        return Stored(model, None if model == self._model else models.find_witness(view))
+
+    def is_known(self, stored: Stored) -> bool:
+        """Whether the embedder has been seen to be that model."""
+        return stored.model == self._model
+
+    def embed(
+        self, texts: Sequence[str], *, as_queries: bool = False, stored: Stored | None = None
+    ) -> Sequence[bytes | None]:
+        """Each text's vector, behind its model's name. Called before any lock is taken. A caller
+        that has just had a view saves another by passing `stored`."""
         if self._embedder is None or not texts:
             return [None] * len(texts)
         from .embedding import similarity, unit_vectors
 
-        with self._tenant.reading() as view:
-            model = VectorRows(view.rows).model() or self._model
-            witness = None if model == self._model else models.find_witness(view)
+        if stored is None:
+            with self._tenant.reading() as view:
+                stored = self.find_stored(view)
+        model, witness = stored
         again = [witness.text] if witness and witness.text else []
         passages, queries, _ = self._embedder
         if as_queries and queries is not passages:
