@@ -32,35 +32,47 @@ if TYPE_CHECKING:
     from .evidence import cosigning
     from .evidence import verbs as evidence_verbs
     from .ingest import consolidation, exporting, extraction, importing, recording
+    from .recall import scoring
     from .tasks import verbs as task_verbs
+    from .vectors import approximate, disguise, embedding, exact
 else:
+    approximate = _Deferred(".vectors.approximate")
     audit_queries = _Deferred(".audit.queries")
     consolidation = _Deferred(".ingest.consolidation")
     cosigning = _Deferred(".evidence.cosigning")
     decision_replay = _Deferred(".actions.replay")
+    disguise = _Deferred(".vectors.disguise")
+    embedding = _Deferred(".vectors.embedding")
     evidence_verbs = _Deferred(".evidence.verbs")
+    exact = _Deferred(".vectors.exact")
     exporting = _Deferred(".ingest.exporting")
     extraction = _Deferred(".ingest.extraction")
     importing = _Deferred(".ingest.importing")
     preview = _Deferred(".compliance.preview")
     recording = _Deferred(".ingest.recording")
     restoring = _Deferred(".compliance.restoring")
+    scoring = _Deferred(".recall.scoring")
     subject_exporting = _Deferred(".compliance.exporting")
     task_verbs = _Deferred(".tasks.verbs")
     verification = _Deferred(".compliance.verification")
 
 __all__ = [
+    "approximate",
     "audit_queries",
     "consolidation",
     "cosigning",
     "decision_replay",
+    "disguise",
+    "embedding",
     "evidence_verbs",
+    "exact",
     "exporting",
     "extraction",
     "importing",
     "preview",
     "recording",
     "restoring",
+    "scoring",
     "subject_exporting",
     "task_verbs",
     "verification",

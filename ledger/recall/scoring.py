@@ -4,11 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .. import deferred
 from ..settings import DAY_MICROSECONDS
 from .arrays import Integers, Reals, Scored, best_places
 from .dates import Span
-from .finding import Findings, Found
+from .finding import Findings, Found, find
+from .query import Query
 from .ranking import Candidate, in_order
+from .shelf import open_shelves
 from .sieve import Sieve
 from .terms import Phrase, identifiers_in, is_lookup
 from .turns import NOBODY
@@ -27,6 +30,21 @@ _ALL_WORDS = _PHRASE = 1.0
 _SELF_REPORT = 0.15
 _LEAST_SPREAD = 0.1
 _NEAREST_PLACE = 3
+
+
+def score(
+    sieve: Sieve, query: Query, embedded: Sequence[bytes | None], min_similarity: float | None
+) -> list["Scoring"]:
+    """One for each phrasing, or none if the caller's scopes are empty."""
+    if sieve.reader.is_indexed:
+        shelves = deferred.approximate.indexed_shelves(sieve)
+    else:
+        shelves = open_shelves(sieve, sieve.reader.layers())
+    return [
+        Scoring(sieve, find(sieve, shelves, phrasing, vector, query.limit, min_similarity))
+        for phrasing, vector in zip(query.phrasings, embedded, strict=True)
+        if shelves
+    ]
 
 
 class Scoring:

@@ -1,8 +1,8 @@
 """The steps of a search, in order."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
+from .. import deferred
 from ..models.loading import Reranker
 from ..settings import DAY_MICROSECONDS
 from ..tenant import Tenant
@@ -13,17 +13,12 @@ from .ranking import Candidate, diversify, in_order, merge
 from .reader import Reader
 from .sieve import Sieve
 
-if TYPE_CHECKING:
-    from .scoring import Scoring
-
 _RERANKED, _MOST_RERANKED = 30, 60
 
 
 def sieve_for(tenant: Tenant, reader: Reader, query: Query, embedded: bytes | None) -> Sieve:
     if embedded is not None and tenant.vectors.uses_pgvector:
-        from ..vectors.approximate import IndexedReader
-
-        reader = IndexedReader(reader, split(embedded)[0])
+        reader = deferred.approximate.IndexedReader(reader, split(embedded)[0])
     return Sieve(reader, query, tenant.rulebooks.settings(reader.view).trusted_tools)
 
 
@@ -31,7 +26,8 @@ def search(
     tenant: Tenant, sieve: Sieve, query: Query, embedded: Sequence[bytes | None]
 ) -> list[Candidate]:
     # 1. Score the memories for each phrasing, and keep each one's best.
-    scorings = _score(tenant, sieve, query, embedded)
+    floor = tenant.vectors.min_similarity if query.min_relevance is None else None
+    scorings = deferred.scoring.score(sieve, query, embedded, floor)
     if not scorings:
         return []
     reranker = tenant.reranker if query.rerank else None
@@ -59,28 +55,6 @@ def search(
         if len(rankings) > 1
         else ranked[: query.limit]
     )
-
-
-def _score(
-    tenant: Tenant, sieve: Sieve, query: Query, embedded: Sequence[bytes | None]
-) -> list["Scoring"]:
-    # These need numpy, which a process that never searches should not wait for.
-    from .finding import find
-    from .scoring import Scoring
-    from .shelf import open_shelves
-
-    if sieve.reader.is_indexed:
-        from ..vectors.approximate import indexed_shelves
-
-        shelves = indexed_shelves(sieve)
-    else:
-        shelves = open_shelves(sieve, sieve.reader.layers())
-    floor = tenant.vectors.min_similarity if query.min_relevance is None else None
-    return [
-        Scoring(sieve, find(sieve, shelves, phrasing, vector, query.limit, floor))
-        for phrasing, vector in zip(query.phrasings, embedded, strict=True)
-        if shelves
-    ]
 
 
 def _rerank(reranker: Reranker, phrasing: str, ranked: Sequence[Candidate]) -> None:

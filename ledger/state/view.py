@@ -1,7 +1,7 @@
 """The ledger as of one log size. Whatever a view returns has been checked against a head."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import msgspec
 
@@ -130,7 +130,8 @@ class View:
         """The opened chains that together make up a scope."""
         return (self.scope(id),)
 
-    def open(self, records: Iterable[Record]) -> None:
+    def open(self, records: Iterable[Record], fetched: Mapping[str, Key] | None = None) -> None:
+        """`fetched` is what `Keyring.fetch` has just given for these records, if it was asked."""
         sealed = [
             record
             for record in records
@@ -139,7 +140,7 @@ class View:
         for start in range(0, len(sealed), _OPEN_BATCH):
             batch = sealed[start : start + _OPEN_BATCH]
             ids = [record.id for record in batch]
-            rows, keys = self.rows.records(ids), self.keyring.fetch(ids)
+            rows, keys = self.rows.records(ids), fetched or self.keyring.fetch(ids)
             for record in batch:
                 chain, ciphertext = self.chain(record.chain), rows.get(record.id, ("", b""))[1]
                 if record.id not in keys:

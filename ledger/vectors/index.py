@@ -1,12 +1,10 @@
-"""A tenant's embedder, and where its vectors are kept.
-
-The modules that need numpy are imported where they are used, as it is slow to load.
-"""
+"""A tenant's embedder, and where its vectors are kept."""
 
 import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from .. import deferred
 from ..beliefs.record import Content, Record
 from ..errors import IntegrityError, InvalidInputError, LedgerError
 from ..keys.sealing import Key
@@ -59,10 +57,7 @@ class Vectors:
 
     @property
     def coverage(self) -> type[Coverage]:
-        from .approximate import Lengths
-        from .exact import Matrix
-
-        return Lengths if self.uses_pgvector else Matrix
+        return deferred.approximate.Lengths if self.uses_pgvector else deferred.exact.Matrix
 
     def find_stored(self, view: View) -> Stored:
         model = VectorRows(view.rows).model() or self._model
@@ -79,8 +74,7 @@ class Vectors:
         that has just had a view saves another by passing `stored`."""
         if self._embedder is None or not texts:
             return [None] * len(texts)
-        from .embedding import similarity, unit_vectors
-
+        unit_vectors, similarity = deferred.embedding.unit_vectors, deferred.embedding.similarity
         if stored is None:
             with self._tenant.reading() as view:
                 stored = self.find_stored(view)
@@ -127,11 +121,9 @@ class Vectors:
 
     def start_afresh(self) -> None:
         """Drops every vector, once the embedder has shown that it works."""
-        from .embedding import unit_vectors
-
         assert self._embedder is not None
         self._sample = b""
-        self._accept(unit_vectors(self._embedder.passages, [_PROBE])[0])
+        self._accept(deferred.embedding.unit_vectors(self._embedder.passages, [_PROBE])[0])
         with self._tenant.noting() as view:
             VectorRows(view.rows).remove_all()
             self._model = os.urandom(MODEL_BYTES)
@@ -171,12 +163,10 @@ def _cosine(value: object) -> float:
 def _index_rows(
     view: View, by_chain: Mapping[str, Sequence[tuple[Key, Content, bytes]]]
 ) -> list[IndexRow]:
-    from .disguise import Disguise
-
     rows = []
     for chain, memories in by_chain.items():
         content, owner = memories[0][1], view.keyring.naming
         if content.applies_to < Scope.GROUP:
             owner = view.keyring.fetch([content.writer])[content.writer]
-        rows += Disguise(owner, chain).rows(memories)
+        rows += deferred.disguise.Disguise(owner, chain).rows(memories)
     return rows

@@ -178,6 +178,8 @@ def open_vectors(
         page = records[start : start + PAGE]
         rows = VectorRows(view.rows).sealed([record.id for record in page])
         keys = view.keyring.fetch(list(rows)) if rows else {}
+        # A search opens these records too, and unwrapping their keys is much of its cost.
+        view.open([record for record in page if record.id in keys], keys)
         opened = []
         for record in page:
             if record.id in keys:
