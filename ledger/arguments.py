@@ -19,6 +19,7 @@ from .errors import InvalidInputError
 from .ingest.messages import plain_messages
 from .model import Isolation, Kind, Scope, Sensitivity, State, Trust
 from .principal import parse_source
+from .recall.budget import checked_counter
 from .recall.where import parse_where
 from .settings import parse_settings
 from .tasks import requests
@@ -28,7 +29,10 @@ _Check = Callable[[Any, str], Any]
 
 
 def check_arguments(**arguments: object) -> dict[str, Any]:
-    """Checks the form of arguments that are named as in the library, and gives them as JSON."""
+    """Checks the form of arguments that are named as in the library, and gives them as JSON.
+
+    `count` cannot be sent, and is given as a function that checks its results.
+    """
     if unknown := arguments.keys() - _CHECKS.keys():
         raise TypeError(f"check_arguments() knows no argument named {min(unknown)}")
     return {name: _CHECKS[name](value, name) for name, value in arguments.items()}
@@ -103,6 +107,7 @@ _NAMES: dict[_Check, str] = {
     requests.ordinals: "done dropped reopened",
     requests.steps: "add_steps steps",
     _where: "where",
+    lambda value, name: checked_counter(value): "count",
     inputs.action_arguments: "arguments",
     _bundle: "bundle",
     _evidence: "evidence",

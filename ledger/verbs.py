@@ -16,8 +16,8 @@ from .errors import InvalidInputError
 from .model import Context, Hit, Kind, Memory, Scope, Sensitivity, State, Trust
 from .presence import Presence
 from .recall import custody
-from .recall.budget import count_tokens
-from .recall.context import fill
+from .recall.budget import checked_counter, count_tokens
+from .recall.context import Filled, everything, fill
 from .recall.paging import parse_cursor, read_page
 from .recall.query import UNBOUNDED, Query, parse_phrasings, parse_query
 from .recall.reader import Reader
@@ -303,22 +303,27 @@ class MemoryVerbs(ABC):
             phrasings=parse_phrasings(query), limit=1, untrusted=inputs.flag(untrusted, "untrusted")
         )
         tokens = min(inputs.count(budget, "budget", minimum=1), UNBOUNDED)
-        if count is not None and not callable(count):
-            raise InvalidInputError("count must be a function from a text to its number of tokens")
-        tenant, embedded = self._presence.tenant, self._embed(asked)
+        counter = count_tokens if count is None else checked_counter(count)
+        tenant = self._presence.tenant
+        # The standing facts are found only by opening the scope, whatever the index.
         with self._reading() as reader:
-            # The standing facts are found only by opening the scope, whatever the index.
+            if whole := everything(sieve_for(tenant, reader, asked, None), tokens, counter):
+                return self._serve_context(reader, whole)
+        embedded = self._embed(asked)
+        with self._reading() as reader:
             sieve = sieve_for(tenant, reader, asked, None)
             filled = fill(
                 sieve,
                 tokens,
-                count or count_tokens,
+                counter,
                 lambda limit: search(tenant, sieve, replace(asked, limit=limit), embedded),
             )
-            memories = self._serve(reader, filled.beliefs)
+            return self._serve_context(reader, filled)
+
+    def _serve_context(self, reader: Reader, filled: Filled) -> Context:
         return Context(
             text=filled.text,
-            memories=tuple(memories),
+            memories=tuple(self._serve(reader, filled.beliefs)),
             tokens=filled.tokens,
             omitted=tuple(filled.omitted),
             complete=filled.complete,

@@ -245,15 +245,12 @@ class RemoteVerbs:
         With `untrusted`, external content is given too, fenced, and the session has then seen it.
         """
         body = check_arguments(budget=budget, untrusted=untrusted) | {"query": _phrasings(query)}
-        if count is not None and not callable(count):
-            raise InvalidInputError("count must be a function from a text to its number of tokens")
+        count = None if count is None else check_arguments(count=count)["count"]
         while True:
             found = self._post("memories/context", body).read(Context)
             if count is None or not found.text:
                 return found
             tokens = count(found.text)
-            if isinstance(tokens, bool) or not isinstance(tokens, int) or tokens < 0:
-                raise InvalidInputError("count must return a whole number of tokens for a text")
             if tokens <= budget:
                 return replace(found, tokens=tokens)
             # The server cannot run this counter, so it is asked for less by its own.

@@ -1,9 +1,11 @@
-"""The default count of tokens, which needs no tokenizer."""
+"""Counts tokens: by default with no tokenizer, or with the caller's own."""
 
 import re
+from collections.abc import Callable
 
 from ..errors import InvalidInputError
 
+TokenCounter = Callable[[str], int]
 _DIGIT = re.compile(r"[0-9]")
 
 
@@ -15,3 +17,17 @@ def count_tokens(text: str) -> int:
     plain = len(text.encode("ascii", "ignore"))
     other_bytes = len(text.encode("utf-8", "surrogatepass")) - plain
     return -(-(plain + 2 * len(_DIGIT.findall(text)) + 2 * other_bytes) // 4)
+
+
+def checked_counter(count: object) -> TokenCounter:
+    """The caller's counter, which then raises if it gives anything but a number of tokens."""
+    if not callable(count):
+        raise InvalidInputError("count must be a function from a text to its number of tokens")
+
+    def checked(text: str) -> int:
+        tokens = count(text)
+        if isinstance(tokens, bool) or not isinstance(tokens, int) or tokens < 0:
+            raise InvalidInputError("count must return a whole number of tokens for a text")
+        return tokens
+
+    return checked

@@ -6,15 +6,14 @@ from itertools import islice
 from typing import NamedTuple
 
 from ..beliefs.states import Belief
-from ..errors import InvalidInputError
 from . import lines
+from .budget import TokenCounter
 from .lines import Section
 from .outdated import outdated
 from .profile import changes, standing_facts
 from .ranking import Candidate
 from .sieve import Sieve
 
-Counter = Callable[[str], int]
 _STANDING_SHARE_IN_OVERFLOW = 0.85
 _CHANGES_SHARE = 0.2
 _MAX_CHANGES = 20
@@ -36,19 +35,13 @@ class Filled(NamedTuple):
 
 
 class _Block:
-    def __init__(self, sieve: Sieve, count: Counter) -> None:
-        self._sieve, self._count = sieve, count
+    def __init__(self, sieve: Sieve, count: TokenCounter) -> None:
+        self._sieve, self.cost = sieve, count
         self.lines: list[_Line] = []
         """In order of priority."""
         self.spent = 0
         self._ids: set[str] = set()
         self._sections: set[Section] = set()
-
-    def cost(self, text: str) -> int:
-        tokens = self._count(text)
-        if isinstance(tokens, bool) or not isinstance(tokens, int) or tokens < 0:
-            raise InvalidInputError("count must return a whole number of tokens for a text")
-        return tokens
 
     def add(self, line: _Line, limit: float) -> bool:
         frame = "" if line.section in self._sections else "".join(line.section.value) + "\n"
@@ -100,16 +93,13 @@ class _Block:
 
 
 def fill(
-    sieve: Sieve, budget: int, count: Counter, search: Callable[[int], Sequence[Candidate]]
+    sieve: Sieve, budget: int, count: TokenCounter, search: Callable[[int], Sequence[Candidate]]
 ) -> Filled:
-    """`search` is asked for that many hits, and only if not everything fits."""
-    standing, changed = standing_facts(sieve), list(islice(changes(sieve), _MAX_CHANGES))
-    if whole := _everything(sieve, budget, count, standing, changed):
-        return whole
-    block = _Block(sieve, count)
+    """For when not everything fits. `search` is asked for that many hits."""
+    standing, block = standing_facts(sieve), _Block(sieve, count)
     if not all(block.add_memory(fact, budget, Section.STANDING) for fact in standing):
         block = _overflowing(sieve, budget, count, standing)
-    _add_changes(block, changed, min(block.spent + _CHANGES_SHARE * budget, budget))
+    _add_changes(sieve, block, min(block.spent + _CHANGES_SHARE * budget, budget))
     if room := (budget - block.spent) // _LEAST_LINE_TOKENS:
         # A message that became a standing fact word for word would add nothing.
         said = {line.belief.content.text.strip() for line in block.lines if line.belief}
@@ -119,28 +109,24 @@ def fill(
     return _finish(block, budget, standing, complete=False)
 
 
-def _everything(
-    sieve: Sieve,
-    budget: int,
-    count: Counter,
-    standing: list[Belief],
-    changed: list[tuple[Belief, Belief | None]],
-) -> Filled | None:
+def everything(sieve: Sieve, budget: int, count: TokenCounter) -> Filled | None:
+    """Every memory in scope, if that fits."""
     # The lines' counts are each rounded up, so the whole text has the last word.
     block, limit = _Block(sieve, count), budget * 1.25 + 16
     layers = [reversed(layer.records[: layer.opened]) for layer in sieve.reader.layers()]
     newest_first = heapq.merge(*layers, key=lambda record: -record.entry)
+    standing = standing_facts(sieve)
     if not (
         all(block.add_memory(fact, limit, Section.STANDING) for fact in standing)
         and all(block.add_memory(b, limit) for b in filter(None, map(sieve.passes, newest_first)))
-        and _add_changes(block, changed, limit)
+        and _add_changes(sieve, block, limit)
         and block.cost(block.text()) <= budget
     ):
         return None
     return _finish(block, budget, standing, complete=True)
 
 
-def _overflowing(sieve: Sieve, budget: int, count: Counter, standing: list[Belief]) -> _Block:
+def _overflowing(sieve: Sieve, budget: int, count: TokenCounter, standing: list[Belief]) -> _Block:
     """They cannot all be there, so some room is left for what the query asks about."""
     block = _Block(sieve, count)
     notice = block.cost(lines.overflow_line(len(standing)))
@@ -156,12 +142,12 @@ def _overflowing(sieve: Sieve, budget: int, count: Counter, standing: list[Belie
     return block
 
 
-def _add_changes(block: _Block, changed: list[tuple[Belief, Belief | None]], limit: float) -> bool:
+def _add_changes(sieve: Sieve, block: _Block, limit: float) -> bool:
     """Whether all of them fit."""
     added = [
         (current is None or block.add_memory(current, limit))
         and block.add(_Line(Section.CHANGES, lines.change_line(old, current), None), limit)
-        for old, current in changed
+        for old, current in islice(changes(sieve), _MAX_CHANGES)
     ]
     return all(added)
 

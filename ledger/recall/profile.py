@@ -1,18 +1,20 @@
 """What a context holds whatever the query: the standing facts, and what has changed."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from ..beliefs.conflicts import wording
 from ..beliefs.record import Record
 from ..beliefs.states import Belief
 from ..model import Kind, State, Topic, Trust
+from .reader import Reader
 from .sieve import Sieve
 
 _TOPIC_RANK = {topic: rank for rank, topic in enumerate(Topic)}
 _RANKS_PER_REPEAT = 2
 """How far each further fact on one topic falls, so that no topic crowds out the others."""
-_MAX_CHANGES_CONSIDERED, _VERSIONS_CONSIDERED = 200, 4
+_MAX_KEYS_CONSIDERED, _VERSIONS_CONSIDERED = 200, 4
 
 
 class _Pinned:
@@ -52,35 +54,40 @@ def standing_facts(sieve: Sieve) -> list[Belief]:
 
 def changes(sieve: Sieve) -> Iterator[tuple[Belief, Belief | None]]:
     """Facts that were believed and are not any more, the latest to fall first, each with the one
-    that holds now."""
-    reader, fallen = sieve.reader, []
+    that holds now. A key is told of once."""
+    reader = sieve.reader
+    for versions in islice(_fallen_by_key(reader), _MAX_KEYS_CONSIDERED):
+        for old in reader.visible(reader.view.beliefs(versions[:_VERSIONS_CONSIDERED])):
+            if not _was_believed(old) or sieve.is_untrusted(old):
+                continue
+            current = reader.lookup(old.content.key) if old.content.key else None
+            if current is None and old.state is State.SUPERSEDED:
+                continue
+            if current is None or wording(current.content.text) != wording(old.content.text):
+                yield old, None if current is None or sieve.is_untrusted(current) else current
+                break
+
+
+def _fallen_by_key(reader: Reader) -> Iterable[list[Record]]:
+    """The latest to fall come first. A record with no key is alone."""
+    fallen = []
     for layer in reader.layers():
         with layer.lock:
             fallen += [layer.records[number] for number in layer.unsettled]
-    # A task's versions and abandoned attempts must not crowd out the facts.
-    fallen = [record for record in fallen if not (record.content and record.content.data)]
     fallen.sort(key=lambda record: (record.moves[-1].entry, record.number), reverse=True)
-    keys = set()
-    newest: dict[str, list[Record]] = {}
+    by_key: dict[str | Record, list[Record]] = {}
     for record in fallen:
-        versions = newest.setdefault((record.content and record.content.key) or record.id, [])
-        versions += [record] if len(versions) < _VERSIONS_CONSIDERED else []
-    fallen = [record for versions in newest.values() for record in versions]
-    for old in reader.visible(reader.view.beliefs(fallen[:_MAX_CHANGES_CONSIDERED])):
-        key = old.content.key
-        if (
-            old.content.kind not in (Kind.FACT, Kind.SUMMARY)
-            or old.state
-            not in ((State.STALE, State.SUPERSEDED, State.REVOKED) if key else (State.STALE,))
-            or old.find(State.ACTIVE) is None
-            or old.paused_by
-            or key in keys
-            or sieve.is_untrusted(old)
-        ):
-            continue
-        current = reader.lookup(key) if key else None
-        if current is None and old.state is State.SUPERSEDED:
-            continue
-        if current is None or wording(current.content.text) != wording(old.content.text):
-            keys.update([key] if key else [])
-            yield old, None if current is None or sieve.is_untrusted(current) else current
+        # Erased records, a task's versions and abandoned attempts must not crowd out the facts.
+        if record.content and not record.content.data:
+            by_key.setdefault(record.content.key or record, []).append(record)
+    return by_key.values()
+
+
+def _was_believed(old: Belief) -> bool:
+    ends = (State.STALE, State.SUPERSEDED, State.REVOKED) if old.content.key else (State.STALE,)
+    return (
+        old.content.kind in (Kind.FACT, Kind.SUMMARY)
+        and old.state in ends
+        and old.find(State.ACTIVE) is not None
+        and not old.paused_by
+    )

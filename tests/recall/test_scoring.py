@@ -10,6 +10,7 @@ import pytest
 
 from memory_ledger import ConflictError, LedgerError, Principal, verbs
 from memory_ledger.recall import arrays, postings
+from tests.sizes import sized
 from tests.vectors.embedders import Embedder
 
 from . import reference
@@ -120,7 +121,7 @@ def compared(monkeypatch):
     return seen, embedder
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(sized(small=2, full=40)))
 def test_scores_are_those_of_a_naive_search(seed, open_ledger, clock, compared, monkeypatch):
     # So that a small ledger takes the paths of a large one.
     monkeypatch.setattr(arrays, "_SORTED_WHOLE", 8)

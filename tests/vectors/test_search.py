@@ -96,3 +96,16 @@ def test_erased_memory_is_not_found_by_a_handle_that_had_cached_it(ledger, open_
     open_ledger().erase(memory=gone.id)
     assert texts(ledger.session("ann").search("car")) == ["doctor"]
     assert ledger.verify().problems == ()
+
+
+def test_context_embeds_its_query_only_if_it_has_to_search(ledger, embedder):
+    session = ledger.session("ann")
+    for text in ("Sold the auto", "Saw the doctor " * 40):
+        session.remember(text)
+    embedder.calls.clear()
+    assert session.context("car").complete
+    assert embedder.calls == []
+    assert [memory.text for memory in session.context("car", budget=60).memories] == [
+        "Sold the auto"
+    ]
+    assert embedder.calls == [["car"]]
