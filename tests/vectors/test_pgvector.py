@@ -36,6 +36,7 @@ def test_search_opens_only_its_candidates_and_widens_under_a_filter(
         for rank, text in enumerate(order):
             tx.remember(text, key=text, source="user", metadata={"rank": rank})
 
+    ledger.checkpoint()  # Or else opening would check the keys of all that is past the last one.
     opened, find = set(), Keyring.find
     monkeypatch.setattr(Keyring, "find", lambda self, ids: opened.update(ids) or find(self, ids))
     ann = open_indexed().session("ann")
