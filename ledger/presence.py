@@ -21,7 +21,6 @@ from .principal import Caller
 from .recall.memories import to_memories
 from .recall.reader import Reader
 from .service.idempotency import once
-from .state.chain import ChainCache
 from .state.plan import Plan
 from .state.scopes import Scopes, scopes_of
 from .state.seen import Seen
@@ -47,7 +46,8 @@ class Presence:
         self.caller = caller
         self.named = named
         self._scopes: Scopes | None = None
-        self._seen: tuple[ChainCache, Seen] | None = None
+        self._seen: tuple[int, Seen] | None = None
+        """With the age of the cache that it was made under."""
         self._lock = threading.Lock()
 
     @property
@@ -69,8 +69,8 @@ class Presence:
     def seen(self, view: View, user: Key) -> Seen:
         """An erasure replaces the cache, and this with it."""
         with self._lock:
-            cache, earlier = self._seen or (None, None)
-            if earlier is not None and cache is not None and cache.age >= view.tip.cache.age:
+            age, earlier = self._seen or (0, None)
+            if earlier is not None and age >= view.tip.cache.age:
                 return earlier
             id = user.name("seen", self.caller.session)
             seen = Seen(id, user, named=self.named)
@@ -82,7 +82,7 @@ class Presence:
                 elif self._continues and self._continues.endswith(".1"):
                     seen.continue_from(self._continues[:-2])
                     seen.current(view)
-            self._seen = view.tip.cache, seen
+            self._seen = view.tip.cache.age, seen
             return seen
 
     @contextmanager
@@ -153,6 +153,7 @@ class Presence:
         recall: Callable[[Writer, list[str]], _Result] | None,
         *,
         anchored: bool = False,
+        grouped: bool = False,
     ) -> _Result:
         """`decide` plans the changes, and returns how to report them once rules have fired.
 
@@ -189,7 +190,9 @@ class Presence:
                     seen.store(plan)
                 return result
 
-        return commit(self.tenant, principal, operation, decide_all, anchored=anchored)
+        return commit(
+            self.tenant, principal, operation, decide_all, anchored=anchored, grouped=grouped
+        )
 
 
 def _ids_in(result: object, user: Key) -> list[str] | None:

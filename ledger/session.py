@@ -318,7 +318,7 @@ class Session(MemoryVerbs):
 
     def _write(self, draft: Draft) -> Memory:
         # Judged under the commit lock, a lone write has no snapshot to fall behind.
-        return self._change("write", Right.WRITE, lambda writer: write(writer, draft))
+        return self._change("write", Right.WRITE, lambda w: write(w, draft), grouped=True)
 
     def _change(
         self,
@@ -327,6 +327,7 @@ class Session(MemoryVerbs):
         change: Callable[[Writer], Record],
         *,
         anchored: bool = False,
+        grouped: bool = False,
     ) -> Memory:
         def decide(writer: Writer) -> Callable[[], Memory]:
             record = change(writer)
@@ -335,7 +336,9 @@ class Session(MemoryVerbs):
         def recall(writer: Writer, ids: list[str]) -> Memory:
             return writer.serve_again(ids)[0]
 
-        return self._presence.commit(operation, right, decide, recall, anchored=anchored)
+        return self._presence.commit(
+            operation, right, decide, recall, anchored=anchored, grouped=grouped
+        )
 
     def _decide(self, operation: str, right: Right, ask: Callable[[Writer], Filed]) -> Decision:
         return self._presence.commit(
@@ -343,6 +346,7 @@ class Session(MemoryVerbs):
             right,
             lambda writer: partial(ask(writer).decision, writer.plan.now),
             _recall_decision,
+            grouped=True,
         )
 
     def _advance(

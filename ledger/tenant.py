@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
+from functools import lru_cache, partial
 
 from . import inputs
 from .actions.decision import Compensation
@@ -17,10 +17,13 @@ from .models.loading import Reranker
 from .rulebook import Rulebooks
 from .state.heads import HeadMap
 from .state.journal import Journal, read_entry
+from .state.queue import CommitQueue
 from .state.view import View
 from .store.data import DataRows
 from .store.database import Connection, Database
 from .vectors.index import Vectors
+
+_NAMED_PRINCIPALS = 1024
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -49,6 +52,9 @@ class Tenant:
         self.recovering = options.recovering
         self.journal = Journal(keyring, options.cache_bytes, recovering=options.recovering)
         self.heads = HeadMap()
+        self.queue = CommitQueue()
+        self.actor = lru_cache(_NAMED_PRINCIPALS)(partial(keyring.naming.name, "principal"))
+        """A principal's name as the log gives it."""
         self.rulebooks = options.rulebooks
         self.vectors = options.vectors
         self.witnesses = options.witnesses
@@ -71,7 +77,7 @@ class Tenant:
     def locked_view(self, connection: Connection) -> View:
         """Under the commit lock the tip cannot move, and an entry past it is not durable yet."""
         rows = DataRows(connection, self.id)
-        tip = self.journal.tip(rows)
+        tip = self.journal.locked_tip(rows)
         return View(rows, self.keyring, tip, partial(self.heads.head, rows, tip.heads), self.now())
 
     def _newest_head(self, rows: DataRows, chain: str) -> Head:

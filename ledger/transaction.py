@@ -62,7 +62,7 @@ class Transaction(MemoryVerbs):
         with no_fork, self._work.lock:
             try:
                 memories = self._presence.commit(
-                    "write", Right.WRITE, self._decide, Writer.serve_again
+                    "write", Right.WRITE, self._decide, Writer.serve_again, grouped=self.id is None
                 )
             except BaseException as error:
                 # A shared transaction is still in the store, and was not the fault.

@@ -2,9 +2,12 @@
 
 import threading
 from collections import OrderedDict
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, TypeVar, cast
 
-from ..beliefs.record import Move, Record
+import msgspec
+
+from ..beliefs.record import Content, Move, Record
 from ..log.entry import Change, Head
 
 DERIVED, COPIED, RELIED, ATTACHED = "derived", "copied", "relied", "attached"
@@ -50,6 +53,20 @@ def own_chains(pseudonym: str) -> tuple[str, ...]:
     return pseudonym, decisions_chain(pseudonym)
 
 
+Opened = tuple[Content, int]
+"""What a record holds, and its size in bytes."""
+
+
+class Step(msgspec.Struct):
+    """What one of this process's own entries does to one chain."""
+
+    entry: int
+    before: Head
+    after: Head
+    changes: list[Change]
+    opened: Mapping[str, Opened]
+
+
 class Index(Protocol):
     def add(self, record: Record) -> None: ...
 
@@ -84,7 +101,18 @@ class Chain:
         """What is kept here of rows outside the log, by its type."""
         self._indexes: dict[type, tuple[Index, int]] = {}
 
-    def apply(self, entry: int, change: Change) -> None:
+    def take(self, steps: Sequence[Step]) -> None:
+        """Applies those that come next. If it has fallen behind them, it must ask the store."""
+        with self.lock:
+            for step in steps:
+                if self.head == step.before:
+                    for change in step.changes:
+                        self.apply(step.entry, change, step.opened.get(change.record))
+                    self.head = step.after
+            if self.head.length < steps[-1].after.length:
+                self.checked_at = -1
+
+    def apply(self, entry: int, change: Change, opened: Opened | None = None) -> None:
         move = Move(entry, change.action, change.reason, change.other, change.at)
         if change.action in EDGES:
             self.edges.setdefault(change.record, []).append(move)
@@ -93,7 +121,13 @@ class Chain:
             record.moves.append(move)
             self.moved.append((entry, record))
         else:
-            self.add(Record(change.record, self.id, entry, len(self.records), [move]))
+            record = Record(change.record, self.id, entry, len(self.records), [move])
+            if opened is not None:
+                record.content = opened[0]
+                self.count_content(opened[1])
+            self.add(record)
+            if opened is not None and self.opened == record.number:
+                self.opened += 1
         if self.first_entry is None:
             self.first_entry = entry
         self.last_entry = entry

@@ -3,10 +3,11 @@
 import contextlib
 import os
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 
-from ..errors import IntegrityError, LedgerError
+import msgspec
+
+from ..errors import IntegrityError, LedgerError, UnavailableError
 from ..forks import no_fork
 from ..keys.keyring import Keyring
 from ..log.checkpoint import Checkpoint, open_checkpoint, origin_of, sign_checkpoint
@@ -14,15 +15,15 @@ from ..log.entry import Entry, open_entry
 from ..log.headmap import EMPTY
 from ..log.merkle import Frontier, leaf_hash
 from ..store.data import DataRows
-from .chain import ChainCache
+from .chain import ChainCache, Step
 
 _ANCHOR_DELAY_SECONDS = 0.5
 
 
-@dataclass(frozen=True, slots=True)
-class Tip:
+class Tip(msgspec.Struct, frozen=True):
     """The newest entry, verified, and the cache that goes with it."""
 
+    size: int
     frontier: Frontier
     leaf: bytes
     heads: bytes
@@ -35,10 +36,20 @@ class Tip:
     foreign_size: int
     """The log size when another writer was last noticed. A chain that has been compared with
     the store since then is current, as this process applies its own commits to it."""
+    unflushed: Mapping[str, Sequence[Step]]
+    """By chain, the earlier commits of a group. Only the thread that leads it has such a tip."""
 
-    @property
-    def size(self) -> int:
-        return self.frontier.size
+    @staticmethod
+    def after(
+        frontier: Frontier,
+        leaf: bytes,
+        entry: Entry,
+        cache: ChainCache,
+        foreign_size: int,
+        unflushed: Mapping[str, Sequence[Step]],
+    ) -> "Tip":
+        said = bytes.fromhex(entry.heads), entry.time, entry.operation, entry.erasures, entry.epoch
+        return Tip(frontier.size, frontier, leaf, *said, cache, foreign_size, unflushed)
 
 
 def rolled_back(what: str) -> IntegrityError:
@@ -70,15 +81,17 @@ class Journal:
         self._keyring = keyring
         self.recovering = recovering
         self._lock = threading.Lock()
-        self._tip = Tip(Frontier(), b"", EMPTY, 0, "", 0, "", ChainCache(cache_bytes), 0)
+        self._tip = Tip(0, Frontier(), b"", EMPTY, 0, "", 0, "", ChainCache(cache_bytes), 0, {})
+        self._ahead: Sequence[bytes] | None = None
+        """The leaves of a group that may have put changes in the cache before its flush."""
         self._anchor = "", 0
         """The key store's checkpoint as last checked, and its size."""
         self._timer: tuple[int, threading.Timer] | None = None
 
     @property
-    def known(self) -> Frontier:
-        """The tree as this process last saw it."""
-        return self._tip.frontier
+    def known(self) -> Tip:
+        """The tip as this process last saw it."""
+        return self._tip
 
     def tip(self, rows: DataRows) -> Tip:
         """Call this first in a transaction: a snapshot taken earlier may look rolled back."""
@@ -91,6 +104,23 @@ class Journal:
             require_prefix(rows, checkpoint, tip.frontier, "the checkpoint in the key store")
             self._anchor = anchor, checkpoint.size
         return tip
+
+    def locked_tip(self, rows: DataRows) -> Tip:
+        """The tip, for the holder of the commit lock. A group that is still ahead has failed."""
+        tip = self.tip(rows)
+        if self._ahead is None:
+            return tip
+        with self._lock:
+            cache = ChainCache(tip.cache.budget_bytes, tip.erasures)
+            self._tip, self._ahead = msgspec.structs.replace(self._tip, cache=cache), None
+            return self._tip
+
+    def go_ahead(self, durable: Tip, leaves: Sequence[bytes]) -> None:
+        """From now on, the cache is kept only if the log comes to end in one of these leaves."""
+        with self._lock:
+            if self._tip.size != durable.size:
+                raise UnavailableError("The commit lock was lost. Nothing was written; try again.")
+            self._ahead = leaves
 
     def newest(self, rows: DataRows) -> Tip:
         """The tip, without asking the key store."""
@@ -122,19 +152,11 @@ class Journal:
             cache = known.cache
             if entry.erasures != known.erasures:
                 self._keyring.forget()
+            ahead, self._ahead = self._ahead, None
+            if entry.erasures != known.erasures or (ahead is not None and leaf not in ahead):
                 cache = ChainCache(cache.budget_bytes, entry.erasures)
             foreign_size = known.foreign_size if own else frontier.size
-            self._tip = Tip(
-                frontier,
-                leaf,
-                bytes.fromhex(entry.heads),
-                entry.time,
-                entry.operation,
-                entry.erasures,
-                entry.epoch,
-                cache,
-                foreign_size,
-            )
+            self._tip = Tip.after(frontier, leaf, entry, cache, foreign_size, {})
             return self._tip
 
     def sign(self, tip: Tip) -> str:

@@ -35,6 +35,9 @@ class Seen:
         self._poison_checked = 0
         self.has_seen = False
         self._caught_up_on: object = None
+        self._sent_on: object = None
+        self._sent: list[Sighting] = []
+        """The rows added in that transaction, which the commits of a group share."""
 
     @property
     def has_unstored(self) -> bool:
@@ -92,7 +95,7 @@ class Seen:
 
     def catch_up(self, view: View) -> None:
         """Learns what other workers stored, and that our own rows were committed."""
-        if not self._is_stored or self._caught_up_on is view.rows:
+        if not self._is_stored or view.rows is self._caught_up_on or view.rows is self._sent_on:
             return
         self._caught_up_on = view.rows
         rows = view.sightings
@@ -160,8 +163,8 @@ class Seen:
         self._append(view, [*self._unstored.values(), Sighting(str(view.size), FORGOT, False)])
 
     def store(self, view: View) -> None:
-        """Call at most once in a write transaction. The rows count as stored when `catch_up`
-        reads them back, so a failed transaction loses nothing."""
+        """Call in a write transaction. The rows count as stored when `catch_up` reads them back
+        after it, so a failed transaction loses nothing."""
         self._is_stored = True
         self.catch_up(view)
         self._append(view, list(self._unstored.values()))
@@ -174,7 +177,13 @@ class Seen:
 
     def _append(self, view: View, sightings: list[Sighting]) -> None:
         assert self._position is not None
-        view.sightings.append(self.id, self._position, sightings)
+        if view.rows is self._sent_on:
+            sent = set(self._sent)
+            sightings = [sighting for sighting in sightings if sighting not in sent]
+        else:
+            self._sent_on, self._sent = view.rows, []
+        view.sightings.append(self.id, self._position + len(self._sent), sightings)
+        self._sent += sightings
 
     def _clear(self) -> None:
         self.exposure = Exposure(self.user.id)

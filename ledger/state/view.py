@@ -88,11 +88,18 @@ class View:
         if chain is None:
             chain = self.chains[id] = self.tip.cache.get(id)
             if chain.checked_at < self.tip.foreign_size:
-                self._catch_up(chain)
+                with chain.lock:
+                    # Meanwhile, the leader of a group may have taken it past the store.
+                    if chain.checked_at < self.tip.foreign_size:
+                        self._catch_up(chain)
+            if id in self.tip.unflushed:
+                chain.take(self.tip.unflushed[id])
         return chain
 
     def head(self, id: str) -> Head:
         """Enough to append to a chain, without loading it."""
+        if id in self.tip.unflushed:
+            return self.tip.unflushed[id][-1].after
         chain = self.tip.cache.peek(id)
         if chain is not None and chain.checked_at >= self.tip.foreign_size:
             return chain.head
@@ -100,7 +107,8 @@ class View:
 
     def _catch_up(self, chain: Chain) -> None:
         with chain.lock:
-            head, stored = chain.head, self.read_head(chain.id)
+            steps = self.tip.unflushed.get(chain.id)
+            head, stored = chain.head, steps[0].before if steps else self.read_head(chain.id)
             if stored != head:
                 found = self.rows.changes(chain.id, head.length, stored.length)
                 try:

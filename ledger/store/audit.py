@@ -141,9 +141,8 @@ class IndexRows:
         return self._connection.rows(_PROGRESS, tenant=self._tenant)
 
     def add(self, rows: Sequence[IndexRow], size: int, tag: bytes) -> None:
-        with self._connection.batch():
-            self._connection.insert(_ADD_ROWS, [(self._tenant, *row) for row in sorted(rows)])
-            self._connection.insert(_PUT_PROGRESS, [(self._tenant, size, tag)])
+        self._connection.insert(_ADD_ROWS, [(self._tenant, *row) for row in sorted(rows)])
+        self._connection.insert(_PUT_PROGRESS, [(self._tenant, size, tag)])
 
     def search(
         self, terms: Sequence[str], low: _Place, high: _Place, limit: int, *, descending: bool

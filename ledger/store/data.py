@@ -174,12 +174,11 @@ class DataRows:
         new_nodes: Mapping[int, bytes],
     ) -> None:
         tenant, add = self.tenant, self.connection.insert
-        with self.connection.batch():
-            add(_ADD_ENTRY, [(tenant, *entry)])
-            add(_ADD_RECORD, [(tenant, *record) for record in sealed])
-            add(_ADD_CHANGE, [(tenant, *change, entry.entry) for change in made])
-            add(_PUT_HEAD, [(tenant, bucket_of(id), id, *head) for id, head in new_heads.items()])
-            add(_PUT_MAP_NODE, [(tenant, *node) for node in new_nodes.items()])
+        add(_ADD_ENTRY, [(tenant, *entry)])
+        add(_ADD_RECORD, [(tenant, *record) for record in sealed])
+        add(_ADD_CHANGE, [(tenant, *change, entry.entry) for change in made])
+        add(_PUT_HEAD, [(tenant, bucket_of(id), id, *head) for id, head in new_heads.items()])
+        add(_PUT_MAP_NODE, [(tenant, *node) for node in new_nodes.items()])
 
     def blank(self, ids: Sequence[str]) -> None:
         """Drops ciphertext, so that an old copy of the key store cannot open the live data."""

@@ -17,6 +17,7 @@ from ..errors import LedgerError, UnavailableError
 from ..forks import no_fork
 
 Row = tuple[Any, ...]
+_NOTHING = nullcontext()
 _LIST_SIZES = (1, 8, 64, 512)
 
 
@@ -60,6 +61,8 @@ class Connection:
     def __init__(self, driver: Any, dialect: Dialect) -> None:
         self.driver = driver
         self._dialect = dialect
+        self.inserts = 0
+        """Counts the calls of `insert` that had rows."""
 
     def _execute(self, query: Query, values: dict[str, Any]) -> Any:
         sql, names, fixed = query.compiled(self._dialect)
@@ -77,11 +80,20 @@ class Connection:
     def insert(self, query: Query, rows: Sequence[Row]) -> None:
         """Each row lists all the table's columns, in order."""
         if rows:
-            self.driver.cursor().executemany(query.compiled(self._dialect)[0], rows)
+            self.inserts += 1
+            self._insert(query.compiled(self._dialect)[0], rows)
+
+    def _insert(self, sql: str, rows: Sequence[Row]) -> None:
+        self.driver.executemany(sql, rows)
+
+    def holding_inserts(self) -> AbstractContextManager[object]:
+        """Where there is a network to cross, inserts wait for the next statement, or for the end
+        of the block, and go as one."""
+        return _NOTHING
 
     def batch(self) -> AbstractContextManager[object]:
-        """The inserts made inside travel together, where there is a network to cross."""
-        return nullcontext()
+        """The statements made inside travel together, where there is a network to cross."""
+        return _NOTHING
 
     def rows_among(self, query: ListQuery, items: Sequence[Any], **values: Any) -> list[Row]:
         cursors = self._execute_among(query, items, values)

@@ -4,7 +4,7 @@ import os
 import select
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
@@ -17,6 +17,7 @@ from ..extras import needs_extra
 from ..forks import no_fork
 from .database import Connection, Database, Query, Row
 from .postgres_errors import busy, explain
+from .postgres_inserts import as_copy, as_one
 
 with needs_extra("postgres"):
     import psycopg
@@ -27,6 +28,7 @@ with needs_extra("postgres"):
 _DIALECT = PGDialect(paramstyle="numeric_dollar")  # type: ignore[no-untyped-call]
 _LOCK_TIMEOUT_SECONDS = 60
 _POOL_SIZE = 8
+_FEW_ROWS = 12
 _POOL_WAIT_SECONDS = 1.0
 
 # The URL overrides these. They bound the wait for a host that has gone silent.
@@ -69,9 +71,12 @@ class _Link(Connection):
         super().__init__(connect(), _DIALECT)
         self._reconnect = connect
         self.was_idle = False
+        self._held: dict[str, Sequence[Row]] | None = None
 
     def run(self, sql: str, values: Sequence[Any] | None = None) -> Any:
         """A connection that died in the pool is replaced, if all it was sent is safe to repeat."""
+        if self._held:
+            self._send_held()
         was_idle, self.was_idle = self.was_idle, False
         try:
             return self.driver.execute(sql, values)
@@ -87,11 +92,44 @@ class _Link(Connection):
         values.update(fixed)
         return self.run(sql, [values[name] for name in names])
 
-    def insert(self, query: Query, rows: Sequence[Row]) -> None:
-        if len(rows) == 1:
-            self.run(query.compiled(_DIALECT)[0], rows[0])
-        else:
-            super().insert(query, rows)
+    def _insert(self, sql: str, rows: Sequence[Row]) -> None:
+        if self._held is None:
+            self._send({sql: rows})
+            return
+        # One statement must not change a row twice.
+        if sql in self._held:
+            self._send_held()
+        self._held[sql] = rows
+
+    @contextmanager
+    def holding_inserts(self) -> Iterator[None]:
+        self._held = {}
+        try:
+            yield
+            self._send_held()
+        finally:
+            self._held = None
+
+    def _send_held(self) -> None:
+        held, self._held = self._held, {}
+        self._send(held or {})
+
+    def _send(self, inserts: Mapping[str, Sequence[Row]]) -> None:
+        few = {sql: rows for sql, rows in inserts.items() if len(rows) <= _FEW_ROWS}
+        if few:
+            shape = tuple((sql, len(rows)) for sql, rows in few.items())
+            self.run(
+                as_one(shape), [value for rows in few.values() for row in rows for value in row]
+            )
+        for sql, rows in inserts.items():
+            if sql in few:
+                continue
+            if (statement := as_copy(sql)) and not self.driver.pgconn.pipeline_status:
+                with self.driver.cursor().copy(statement) as copy:
+                    for row in rows:
+                        copy.write_row(row)
+            else:
+                self.driver.cursor().executemany(sql, rows)
 
     def batch(self) -> AbstractContextManager[object]:
         pipeline: AbstractContextManager[object] = self.driver.pipeline()
