@@ -42,6 +42,7 @@ class Group:
     def append(self, plan: Plan, actor: str, operation: str) -> None:
         tenant, tip = self._tenant, self.tip
         births, sealed, opened = _seal(plan)
+        tenant.vectors.store(plan)
         changes, steps = _chain(plan, opened)
         heads = {chain: step.after for chain, step in steps.items()}
         root, map_nodes = tenant.heads.advance(self.rows, tip.heads, heads)
@@ -67,7 +68,6 @@ class Group:
         row = EntryRow(tip.size, b"".join(nodes), signature, body)
         self.rows.append(row, sealed, changes, heads, map_nodes)
         ExpiryRows(self.rows).add(births)
-        tenant.vectors.store(plan)
 
         self.entries.append(entry)
         self._leaves.append(leaf)

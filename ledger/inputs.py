@@ -71,7 +71,7 @@ def optional_identifier(value: object, name: str) -> str | None:
 
 def identifiers(values: object, name: str, limit: int = MAX_PARENTS) -> tuple[str, ...]:
     """Distinct identifiers, in order. Repeats count towards the limit, so reading always ends."""
-    if values is None:
+    if values is None or (type(values) is tuple and not values):
         return ()
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
         raise _wrong_type(values, name, "a list of strings")
@@ -120,11 +120,13 @@ def optional_instant(value: object, name: str) -> int | None:
 
 def to_datetime(micros: int) -> datetime:
     """The inverse of `instant`, in UTC."""
-    return _EPOCH + timedelta(microseconds=micros)
+    return _EPOCH + _MICROSECOND * micros
 
 
 def choice(value: object, enum_class: type[_Choice], name: str) -> _Choice:
     """The member that `value` is or names."""
+    if type(value) is enum_class:
+        return value
     if isinstance(value, str):
         for member in enum_class:
             if member == value:

@@ -43,6 +43,11 @@ class Rulebook:
         self._digests: dict[str, str] = {}
 
     @property
+    def is_in_process(self) -> bool:
+        """Then equal questions get equal answers: the module has no clock and no randomness."""
+        return isinstance(self._engine, WasmEngine)
+
+    @property
     def module(self) -> bytes:
         return self._engine.module
 
@@ -70,9 +75,8 @@ class Rulebook:
         return PolicyInfo(self.digest, settings, self.module_digest, custom)
 
     def admit(self, principal: Principal, memory: dict[str, Any]) -> Ruling:
-        if not isinstance(self._engine, WasmEngine):
+        if not self.is_in_process:
             return self._ask("admit", principal.roles, {"memory": memory}, self._general)
-        # The module has no clock and no randomness, so equal questions get equal answers.
         question = msgspec.json.encode((sorted(principal.roles), memory))
         fingerprint = hashlib.blake2b(question, digest_size=16).digest()
         ruling = self._admissions.get(fingerprint)
@@ -179,7 +183,7 @@ class Rulebooks:
 
     def _stored(self, view: View) -> Rulebook:
         settings, bundle = _latest(view, _SETTINGS), _latest(view, _BUNDLE)
-        ids = tuple(record.id if record else None for record in (settings, bundle))
+        ids = settings.id if settings else None, bundle.id if bundle else None
         current = self._current
         if current is None or current[0] != ids:
             current = self._current = ids, self.archived(view, ids[0], _bundle_digest(view))

@@ -33,6 +33,7 @@ from .tasks.committing import commit_record
 from .tasks.requests import exact_messages
 from .tasks.results import Compaction
 from .transaction import Transaction
+from .vectors.filling import vectors_for
 from .verbs import MemoryVerbs
 from .writes import review
 from .writes.draft import Draft, parse_draft
@@ -317,8 +318,9 @@ class Session(MemoryVerbs):
         return self._presence.serve(reader, beliefs)
 
     def _write(self, draft: Draft) -> Memory:
+        [vector] = vectors_for(self._presence.tenant, [self.user], [draft])
         # Judged under the commit lock, a lone write has no snapshot to fall behind.
-        return self._change("write", Right.WRITE, lambda w: write(w, draft), grouped=True)
+        return self._change("write", Right.WRITE, lambda w: write(w, draft, vector), grouped=True)
 
     def _change(
         self,

@@ -74,6 +74,12 @@ class Tenant:
         read_head = partial(self._newest_head, rows)
         return View(rows, self.keyring, self.journal.tip(rows), read_head, self.now(), size)
 
+    def known_view(self, connection: Connection) -> View:
+        """Asks neither store for news, so nothing in it may be handed out."""
+        rows = DataRows(connection, self.id)
+        read_head = partial(self._newest_head, rows)
+        return View(rows, self.keyring, self.journal.known, read_head, self.now())
+
     def locked_view(self, connection: Connection) -> View:
         """Under the commit lock the tip cannot move, and an entry past it is not durable yet."""
         rows = DataRows(connection, self.id)

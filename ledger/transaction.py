@@ -3,29 +3,31 @@
 import contextlib
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from typing import Self
 
 import msgspec
 
 from . import inputs
 from .access.rights import Right, require_right
-from .beliefs.record import Move, Record
+from .beliefs.record import Content, Move, Record
 from .beliefs.states import Belief, weigh
 from .errors import LedgerError, UnavailableError
 from .forks import no_fork
 from .model import Isolation, Memory, State, Trust
 from .presence import Presence
 from .recall.memories import to_memories
+from .recall.query import Query
 from .recall.reader import Reader
 from .service.request import key_reused
 from .state.plan import Plan
 from .state.view import View
+from .vectors.filling import vectors_for
 from .verbs import MemoryVerbs
 from .writes.draft import Draft, check_draft
 from .writes.settling import settle
 from .writes.staging import own_content, repeating, restage, stage
-from .writes.workspace import Workspace, transaction_closed
+from .writes.workspace import Workspace, meets_no_memory, transaction_closed
 from .writes.writer import Writer
 
 
@@ -58,7 +60,11 @@ class Transaction(MemoryVerbs):
             self._abort_quietly()
 
     def commit(self) -> list[Memory]:
-        """Commits every write or none, and returns what each became, in order."""
+        """Commits every write or none, and returns what each became, in order.
+
+        If the embedder fails, the transaction stays open, and this can be called again.
+        """
+        self._embed_writes()
         with no_fork, self._work.lock:
             try:
                 memories = self._presence.commit(
@@ -88,10 +94,40 @@ class Transaction(MemoryVerbs):
     def _refresh(self, view: View) -> None:
         if self._has_ended or self._process != os.getpid():
             raise transaction_closed()
-        self._work.require_usable(Plan(view), self._scopes)
+        self._work.require_usable(view, self._scopes)
 
-    def _staging_view(self) -> AbstractContextManager[View]:
-        return self._tenant.reading()
+    @contextmanager
+    def _staging_view(self, draft: Draft) -> Iterator[View]:
+        """A write that brings nothing back from the store need not ask it for news: whatever has
+        happened since the snapshot is checked at commit."""
+        tenant, presence, work = self._tenant, self._presence, self._work
+        with tenant.data.read() as connection:
+            view = tenant.known_view(connection)
+            if view.tip is work.chains_at:
+                view.chains = work.chains
+            work.chains_at, work.chains = view.tip, view.chains
+            seen = presence.seen(view, view.keyring.pseudonym(presence.caller.user))
+            with seen.lock:
+                is_known = seen.is_known(view, named=presence.named)
+            if not (is_known and meets_no_memory(view, self._scopes, draft)):
+                view, work.is_self_contained = tenant.view(connection), False
+            yield view
+
+    def _embed_writes(self) -> None:
+        """As late as can be, so that the embedder gets them in one call."""
+        work = self._work
+        if len(work.vectors) == len(work.writes) or not self._tenant.vectors.has_embedder:
+            return
+        with no_fork, work.lock:
+            with self._tenant.reading() as view:
+                self._refresh(view)
+            writes, done = work.writes, len(work.vectors)
+            drafts = [staged.draft for staged in writes[done:]]
+        vectors = vectors_for(self._tenant, [self._presence.caller.user] * len(drafts), drafts)
+        with no_fork, work.lock:
+            if work.writes is writes and len(work.vectors) == done:
+                work.vectors += vectors
+                work.give_vectors(work.pending)
 
     def _note_read(self) -> None:
         self._work.has_read = True
@@ -117,12 +153,17 @@ class Transaction(MemoryVerbs):
         with no_fork, self._work.lock, self._tenant.reading() as view:
             yield Reader(self._plan(view), self._scopes)
 
+    def _embed(self, query: Query) -> Sequence[bytes | None]:
+        embedded = super()._embed(query)
+        self._embed_writes()
+        return embedded
+
     def _serve(self, reader: Reader, beliefs: Sequence[Belief]) -> list[Memory]:
         return self._presence.serve(reader, beliefs, staging=True)
 
     def _write(self, draft: Draft) -> Memory:
         with no_fork, self._work.lock:
-            with self._staging_view() as view:
+            with self._staging_view(draft) as view:
                 plan = self._plan(view)
                 seen = self._presence.seen(plan, plan.keyring.pseudonym(self._scopes.caller.user))
                 writer = self._presence.writer(plan, seen, self._scopes)
@@ -144,21 +185,52 @@ class Transaction(MemoryVerbs):
         record = settle(writer, staged)
         # A repeat is a copy too: if what it repeats is erased, it must not take its place.
         work.add(staged if record.id == staged.key.id else repeating(staged, record))
+        work.is_self_contained &= record.id == staged.key.id
         return writer.serve([record], staging=True)[0]
 
     def _decide(self, writer: Writer) -> Callable[[], list[Memory]]:
         self._ending(writer.plan)
         self._work.require_no_conflict(writer.plan, self._scopes)
+        records = self._keep(writer) if self._still_stands(writer) else self._judge_again(writer)
+        self._work.give_vectors(writer.plan.pending)
+        if writer.seen and self._presence.named:
+            born = [record for record, _ in writer.plan.pending.born.values()]
+            for belief in writer.plan.beliefs(born):
+                writer.seen.see(belief, again=True)
+        return lambda: writer.serve(records)
+
+    def _still_stands(self, writer: Writer) -> bool:
+        """Whether the writes would be judged as they were when staged: nothing has been committed
+        since, and neither the time nor a policy server has a say."""
+        work, exposure, rulebook = self._work, writer.exposure(), writer.rulebook
+        return (
+            self.id is None
+            and work.is_self_contained
+            and work.snapshot == writer.plan.size
+            and rulebook.is_in_process
+            and not (rulebook.settings.retention or exposure.erased or exposure.poisoned)
+            and all(_is_timeless(staged.content) for staged in work.writes)
+        )
+
+    def _keep(self, writer: Writer) -> list[Record]:
+        writer.plan.pending = self._work.pending
+        return [record for record, _ in self._work.pending.born.values()]
+
+    def _judge_again(self, writer: Writer) -> list[Record]:
         became: dict[str, str] = {}
         records = []
         for staged in self._work.writes:
             record = settle(writer, restage(writer, staged, became))
             if record.id != staged.key.id:
                 became[staged.key.id] = record.id
-            elif writer.seen and self._presence.named:
-                writer.seen.see(writer.plan.beliefs([record])[0], again=True)
             records.append(record)
-        return lambda: writer.serve(records)
+        return records
+
+
+def _is_timeless(content: Content) -> bool:
+    """Without a key it has no rival, and so no time can change its standing."""
+    times = content.valid_from, content.valid_until, content.expires_at
+    return content.key is None or times == (None, None, None)
 
 
 def _can_try_again(error: BaseException) -> bool:

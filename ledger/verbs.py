@@ -24,7 +24,7 @@ from .recall.reader import Reader
 from .recall.search import search, sieve_for
 from .recall.where import parse_where
 from .results import Explanation, Page
-from .vectors.filling import embed_queries, with_vectors
+from .vectors.filling import embed_queries
 from .writes.draft import Draft, parse_draft, parse_rule
 
 _PAGE, _MAX_PAGE = 256, 1000
@@ -44,8 +44,7 @@ class MemoryVerbs(ABC):
 
     def _submit(self, draft: Draft) -> Memory:
         require_right(self._presence.caller.principal, Right.WRITE)
-        [embedded] = with_vectors(self._presence, [draft])
-        return self._write(embedded)
+        return self._write(draft)
 
     def record(
         self,

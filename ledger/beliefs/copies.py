@@ -6,6 +6,7 @@ hide nothing. A paraphrase is not found: influence covers that.
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Generic, TypeVar
 
 from ..text import CJK, fold
@@ -14,6 +15,7 @@ from .values import values
 _Holder = TypeVar("_Holder")
 
 _PIECE = re.compile(rf"[{CJK}]|[^\W_{CJK}]+")
+_ASCII_LETTERS = bytes(byte if bytes([byte]).isalnum() else 32 for byte in range(256)).lower()
 _NOT_DISTINCTIVE = re.compile(
     r"""\d{4}[-/.]\d\d?[-/.]\d\d?(?:t[\d:.+z-]*)? | \d\d?[-/.]\d\d?[-/.]\d{4}  # dates
       | \d\d?[:.]\d\d(?::\d\d)?(?:[ap]m)?                                      # times
@@ -36,7 +38,8 @@ class CopyIndex(Generic[_Holder]):
     """Maps each print, a value or a window of a passage, to the texts that hold it."""
 
     def __init__(self) -> None:
-        self.holders: dict[bytes, dict[object, list[_Holder]]] = {}
+        self.holders: dict[bytes, tuple[tuple[object, _Holder], ...]] = {}
+        """Each with its label. The prints that one text alone holds share one tuple."""
         self._lengths: dict[bytes, set[int]] = {}
 
     def add(self, text: str, label: object, holder: _Holder, *, original: bool) -> None:
@@ -50,27 +53,27 @@ class CopyIndex(Generic[_Holder]):
             self._lengths.setdefault(whole[:_SHORTEST_VALUE], set()).add(len(whole))
         stride = _STRIDE if len(letters) < _LONG_TEXT else _WINDOW
         prints += _windows(letters, stride)
+        alone = ((label, holder),)
         for each in set(prints):
-            alike = self.holders.setdefault(each, {}).setdefault(label, [])
-            if original or not alike:
-                alike.append(holder)
-                del alike[1:-_LAST_ORIGINALS]
+            known = self.holders.setdefault(each, alone)
+            if known is not alone:
+                alike = [pair for pair in known if pair[0] == label]
+                if original or not alike:
+                    alike += alone
+                    del alike[1:-_LAST_ORIGINALS]
+                    self.holders[each] = (*(pair for pair in known if pair[0] != label), *alike)
 
     def holders_of(self, known: bytes) -> list[_Holder]:
-        return [holder for alike in self.holders[known].values() for holder in alike]
+        return [holder for _, holder in self.holders[known]]
 
     def prints_in(self, text: str) -> set[bytes]:
         """The known prints that this text holds. A value must begin and end where a word does."""
         if not self.holders:
             return set()
         pieces = _pieces(text)
-        letters, edges = b"".join(pieces), {0}
-        end = 0
-        for piece in pieces:
-            end += len(piece)
-            edges.add(end)
+        letters, edges = b"".join(pieces), {0, *accumulate(map(len, pieces))}
         found = self.holders.keys() & _windows(letters, 1)
-        for start in edges:
+        for start in edges if self._lengths else ():
             for length in self._lengths.get(letters[start : start + _SHORTEST_VALUE], ()):
                 if start + length in edges and letters[start : start + length] in self.holders:
                     found.add(letters[start : start + length])
@@ -97,8 +100,12 @@ def _is_code(value: str) -> bool:
 
 
 def _pieces(text: str) -> list[bytes]:
+    if text.isascii():
+        return text.encode().translate(_ASCII_LETTERS).split()
     return [piece.encode() for piece in _PIECE.findall(fold(text))]
 
 
 def _windows(letters: bytes, stride: int) -> Iterator[bytes]:
-    return (letters[at : at + _WINDOW] for at in range(0, len(letters) - _WINDOW + 1, stride))
+    starts = range(0, len(letters) - _WINDOW + 1, stride)
+    ends = range(_WINDOW, len(letters) + 1, stride)
+    return map(letters.__getitem__, map(slice, starts, ends))

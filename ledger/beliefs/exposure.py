@@ -103,7 +103,8 @@ class Exposure:
 
     def copied_by(self, text: str, parents: Sequence[Belief] = ()) -> list[Belief]:
         """What the text repeats that none of its declared parents holds."""
-        return _distinct(b for holders in self._holders(text, parents) for b in holders)
+        found = self._holders(text, parents)
+        return _distinct(belief for holders in found for belief in holders) if found else []
 
     def echoed_by(self, text: str) -> list[Belief]:
         """What the text repeats that the session saw only in untrusted content."""

@@ -1,8 +1,8 @@
 """What a new memory inherits from the memories that it came from."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ..model import Kind, Trust
@@ -14,8 +14,7 @@ from .values import values
 ParentsOf = Callable[[Belief], Sequence[Belief]]
 
 
-@dataclass(frozen=True, slots=True)
-class Lineage:
+class Lineage(Struct, frozen=True):
     parents: Sequence[Belief] = ()
     copied: Sequence[Belief] = ()
     influence: str | None = None

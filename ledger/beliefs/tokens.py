@@ -4,6 +4,7 @@ Every repeat in these patterns is possessive or bounded, so hostile text costs l
 """
 
 import re
+import string
 from functools import cache
 from typing import NamedTuple
 
@@ -49,6 +50,7 @@ _WORD = rf"""{_PREFIX}(?:{_AREA_CODE}[ -]?)?+{_RUN}(?:{_JOINER}{_RUN})*+
 _TOKEN = rf"(?P<url>{_URL})|{_LABEL}|{_WORD}|(?P<cjk>[{CJK}])"
 _ADDRESS = re.compile(r"@|\.[^\W\d]{2}")
 _DIGIT = re.compile(r"\d")
+_VALUE_MARK = re.compile(r"[\d@]|://|\.[^\W\d]")
 
 # NFKC would turn these into a thousands separator, or into more digits of the number beside them.
 _WIDE_COMMA = re.compile("(?<![０-９])，|，(?![０-９]{3}(?![０-９]))")
@@ -76,6 +78,7 @@ _IBAN_START = re.compile(r"[a-z]{2}[0-9]{2}")
 _IBAN_BLOCK = re.compile(r"[a-z0-9]{1,4}")
 _MAX_IBAN_BLOCKS = 9
 _MIN_IBAN_LENGTH = 15
+_AS_DIGITS = {ord(letter): str(int(letter, 36)) for letter in string.ascii_lowercase}
 
 
 class Token(NamedTuple):
@@ -106,6 +109,11 @@ def tokens(text: str) -> list[Token]:
         blocks.append(not (address or word.isalpha()) and _is_block(word, text, start))
         position = match.end()
     return [*_join_groups(found, blocks), Token(text[position:], "")]
+
+
+def may_hold_value(text: str) -> bool:
+    """False only if none of its tokens has a digit or is an address."""
+    return _VALUE_MARK.search(text if text.isascii() else _prepare(text)) is not None
 
 
 def has_digit(text: str) -> bool:
@@ -189,4 +197,4 @@ def _iban_end(found: list[Token], start: int) -> int:
 def _check_digits_fit(iban: str) -> bool:
     if len(iban) < _MIN_IBAN_LENGTH:
         return False
-    return int("".join(str(int(character, 36)) for character in iban[4:] + iban[:4])) % 97 == 1
+    return int((iban[4:] + iban[:4]).translate(_AS_DIGITS)) % 97 == 1

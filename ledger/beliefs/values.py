@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
-from .tokens import CURRENCY, Token, has_digit, tokens
+from .tokens import CURRENCY, Token, has_digit, may_hold_value, tokens
 
 _NUMBER = r"(?:[1-9][0-9]{0,2}+(?:,[0-9]{3})++|[1-9][0-9]*+|0|(?=\.[0-9]))(?:\.[0-9]++)?+"
 _AMOUNT = re.compile(
@@ -43,7 +43,7 @@ def holds(text: str, value: object) -> bool:
 def values(text: str) -> frozenset[str]:
     """The text's numbers, identifiers with a digit, and addresses, each in one spelling."""
     found = set()
-    for token in tokens(text):
+    for token in tokens(text) if may_hold_value(text) else ():
         if token.address or has_digit(token.text):
             spelling = _spelling(token).removesuffix("'s")
             amount = _amount(spelling if token.grouped else token.text)

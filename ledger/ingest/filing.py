@@ -85,7 +85,7 @@ def _as_said_before(writer: Writer, draft: Draft) -> Draft:
     """A sentence is the same with or without its full stop."""
     chain, bare = writer.scopes.chains[draft.applies_to], without_ending(draft.text)
     for ending in ("", ".", "!", "。", "！"):
-        for other in writer.reader.visible(writer.plan.alike(chain, bare + ending)):
+        for other in writer.reader.visible(writer.plan.alike([chain], bare + ending)):
             if other.state is State.ACTIVE and other.content.kind == draft.kind:
                 return replace(draft, text=bare + ending)
     return draft

@@ -2,8 +2,8 @@
 
 import hmac
 import os
-from dataclasses import dataclass, field
 
+import msgspec
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
@@ -40,12 +40,17 @@ def unseal(cipher: AESGCM, sealed: object, context: str) -> bytes:
     )
 
 
-@dataclass(frozen=True, slots=True)
-class Key:
+class Key(msgspec.Struct, frozen=True, gc=False):
     """A record's own secret, or a subject's pseudonym. One half seals, the other half names."""
 
     id: str
-    secret: bytes = field(repr=False)
+    secret: bytes
+
+    def __repr__(self) -> str:
+        return f"Key({self.id!r})"
+
+    def __rich_repr__(self) -> tuple[str]:
+        return (self.id,)
 
     def seal(self, plain: bytes, context: str) -> bytes:
         return seal(AESGCM(self.secret[:32]), plain, context)

@@ -1,7 +1,7 @@
 """A transaction that any worker can continue."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 import msgspec
 
@@ -12,6 +12,7 @@ from ..presence import Presence
 from ..state.plan import Plan
 from ..state.view import View
 from ..transaction import Transaction
+from ..vectors.filling import with_vectors
 from ..writes.draft import Draft
 from ..writes.settling import settle
 from ..writes.staging import Staged
@@ -95,7 +96,7 @@ class SharedTransaction(Transaction):
             work.add(Staged(w.draft, keys[w.id], w.chain, w.content, w.objections, w.poison))
             if w.request:
                 self._results[w.request.key] = w.request, w.result
-        work.require_usable(Plan(view), self._scopes, recheck=bool(new))
+        work.require_usable(view, self._scopes, recheck=bool(new))
         plan = Plan(view.as_of(work.snapshot, view.now), work.pending)
         writer = Writer(plan, self._scopes, self._tenant.rulebooks.in_force(plan))
         for staged in work.writes[known:]:
@@ -113,8 +114,18 @@ class SharedTransaction(Transaction):
         else:
             shelf.put(new)
 
+    def _write(self, draft: Draft) -> Memory:
+        """Embedded at once, since another worker may be the one to search or commit."""
+        return super()._write(with_vectors(self._presence, [draft])[0])
+
+    def _embed_writes(self) -> None:
+        """Each has its vector already."""
+
+    def _staging_view(self, draft: Draft) -> AbstractContextManager[View]:
+        return self._locked_view()
+
     @contextmanager
-    def _staging_view(self) -> Iterator[View]:
+    def _locked_view(self) -> Iterator[View]:
         """Under the commit lock, so that no erasure can miss a write."""
         try:
             with self._tenant.noting(durable=True) as view:
@@ -129,7 +140,7 @@ class SharedTransaction(Transaction):
             with self._tenant.reading() as view:
                 self._refresh(view)
             if self._work.isolation is Isolation.SERIALIZABLE and not self._work.has_read:
-                with self._staging_view() as view:
+                with self._locked_view() as view:
                     self._refresh(view)
                     self._work.has_read = True
                     self._store(view)
@@ -169,7 +180,7 @@ class SharedTransaction(Transaction):
         Shelf(plan, self.id).put(None)
 
     def abort(self) -> None:
-        with no_fork, self._work.lock, self._staging_view() as view:
+        with no_fork, self._work.lock, self._locked_view() as view:
             if self._header(view) is not None:
                 Shelf(view, self.id).put(None)
             self._work.discard()

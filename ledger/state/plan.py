@@ -41,6 +41,11 @@ class Pending:
         self.stated: set[tuple[str, str]] = set()
         """The chains and keys that were written to."""
 
+    def give_vector(self, id: str, vector: bytes | None) -> None:
+        """Does nothing for a write that turned out to repeat a memory."""
+        if vector is not None and id in self.born:
+            self.vectors[id] = vector
+
 
 class Plan(View):
     def __init__(self, view: View, pending: Pending | None = None) -> None:

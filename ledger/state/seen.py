@@ -112,6 +112,14 @@ class Seen:
                     del self._unstored[sighting.record]
                 self._recall(sighting)
 
+    def is_known(self, view: View, *, named: bool) -> bool:
+        """Whether `current` needs nothing newer than this view. Only a named session can be
+        continued by another worker."""
+        if not named:
+            self._caught_up_on = view.rows
+        self.catch_up(view)
+        return not self._unresolved
+
     def current(self, view: View) -> Exposure:
         """All that the session has seen, with what has since been erased or found poisoned."""
         self.catch_up(view)

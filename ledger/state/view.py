@@ -84,16 +84,18 @@ class View:
 
     def chain(self, id: str) -> Chain:
         """Its changes are loaded; its records are not opened."""
-        chain = self.chains.get(id)
-        if chain is None:
-            chain = self.chains[id] = self.tip.cache.get(id)
-            if chain.checked_at < self.tip.foreign_size:
-                with chain.lock:
-                    # Meanwhile, the leader of a group may have taken it past the store.
-                    if chain.checked_at < self.tip.foreign_size:
-                        self._catch_up(chain)
-            if id in self.tip.unflushed:
-                chain.take(self.tip.unflushed[id])
+        if id in self.chains:
+            return self.chains[id]
+        tip = self.tip
+        chain = tip.cache.get(id)
+        if chain.checked_at < tip.foreign_size:
+            with chain.lock:
+                # Meanwhile, the leader of a group may have taken it past the store.
+                if chain.checked_at < tip.foreign_size:
+                    self._catch_up(chain)
+        if id in tip.unflushed:
+            chain.take(tip.unflushed[id])
+        self.chains[id] = chain
         return chain
 
     def head(self, id: str) -> Head:
@@ -216,7 +218,10 @@ class View:
         return self.now if is_plausible and is_far_ahead else self.tip.time
 
     def beliefs(self, records: Sequence[Record]) -> list[Belief]:
-        self.open(records)
+        for record in records:
+            if record.content is None:
+                self.open(records)
+                break
         return [belief for record in records if (belief := self.belief(record))]
 
     def versions(self, chain: str, key: str) -> list[Belief]:
@@ -228,8 +233,11 @@ class View:
         """Like `versions`, but may leave out the replaced and the revoked."""
         return self.beliefs(self.open_records(chain, ByKey, key, self.size))
 
-    def alike(self, chain: str, text: str) -> list[Belief]:
-        return self.beliefs(self.open_records(chain, ByWording, ByWording.name(text), self.size))
+    def alike(self, chains: Iterable[str], text: str) -> list[Belief]:
+        name, found = ByWording.name(text), []
+        for chain in chains:
+            found += self.open_records(chain, ByWording, name, self.size)
+        return self.beliefs(found)
 
     def open_records(
         self, chain: str, kind: type[Lines], name: str | int, size: int
@@ -246,6 +254,8 @@ class View:
         return [edge for edge in stored if edge.entry < self.size]
 
     def authors(self, beliefs: Sequence[Belief]) -> list[Author | None]:
+        if all(authors := [belief.content.author for belief in beliefs]):
+            return authors
         shared: dict[str, list[Belief]] = defaultdict(list)
         for belief in beliefs:
             if belief.content.sealed_author:

@@ -87,8 +87,8 @@ class Connection:
         self.driver.executemany(sql, rows)
 
     def holding_inserts(self) -> AbstractContextManager[object]:
-        """Where there is a network to cross, inserts wait for the next statement, or for the end
-        of the block, and go as one."""
+        """Where there is a network to cross, inserts wait for the next statement on one of their
+        tables, or for the end of the block, and go as one."""
         return _NOTHING
 
     def batch(self) -> AbstractContextManager[object]:

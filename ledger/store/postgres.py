@@ -17,7 +17,7 @@ from ..extras import needs_extra
 from ..forks import no_fork
 from .database import Connection, Database, Query, Row
 from .postgres_errors import busy, explain
-from .postgres_inserts import as_copy, as_one
+from .postgres_inserts import as_copy, as_one, table_of
 
 with needs_extra("postgres"):
     import psycopg
@@ -75,7 +75,7 @@ class _Link(Connection):
 
     def run(self, sql: str, values: Sequence[Any] | None = None) -> Any:
         """A connection that died in the pool is replaced, if all it was sent is safe to repeat."""
-        if self._held:
+        if self._held and any(table_of(held) in sql for held in self._held):
             self._send_held()
         was_idle, self.was_idle = self.was_idle, False
         try:

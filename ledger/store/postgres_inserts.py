@@ -1,7 +1,7 @@
 """Rewrites compiled one-row inserts, so that many rows cost PostgreSQL one statement."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import count
 
 _INSERT = re.compile(
@@ -13,6 +13,11 @@ def _parts(sql: str) -> re.Match[str]:
     parts = _INSERT.fullmatch(sql)
     assert parts is not None
     return parts
+
+
+@cache
+def table_of(sql: str) -> str:
+    return _parts(sql)["into"].partition(" ")[0]
 
 
 @lru_cache(256)

@@ -1,5 +1,6 @@
 """Calls the embedder, and checks what comes back."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -43,14 +44,16 @@ def _normalised(result: object, count: int) -> Floats:
     if not 0 < matrix.shape[1] <= MAX_DIMENSIONS:
         raise _bad(f"{matrix.shape[1]} dimensions, where 1 to {MAX_DIMENSIONS:,} are possible")
     wide = matrix.astype(np.float64)
-    if not np.isfinite(wide).all():
-        raise _bad("NaN or infinity")
-    largest = np.abs(wide).max(axis=1, keepdims=True)
-    if not largest.all():
-        raise _bad("a vector of zeros, which has no direction")
+    largest = np.maximum.reduce(np.abs(wide), axis=1, keepdims=True)
+    for size in largest.ravel().tolist():
+        if not math.isfinite(size):
+            raise _bad("NaN or infinity")
+        if not size:
+            raise _bad("a vector of zeros, which has no direction")
     # Scaled first, so that squaring neither overflows nor underflows.
     wide /= largest
-    unit: Floats = (wide / np.linalg.norm(wide, axis=1, keepdims=True)).astype("<f4")
+    wide /= np.sqrt(np.add.reduce(wide * wide, axis=1, keepdims=True))
+    unit: Floats = wide.astype("<f4")
     return unit
 
 

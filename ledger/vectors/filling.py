@@ -11,7 +11,7 @@ from ..presence import Presence
 from ..state.notices import WITHDRAWAL, in_force
 from ..state.view import View
 from ..tenant import Tenant
-from ..writes.consent import may_embed
+from ..writes.consent import may_embed, people_in
 from ..writes.draft import Draft
 from .coverage import Coverage
 from .rows import VectorRows, split
@@ -64,17 +64,20 @@ def _wanted(
 
 
 def fill(tenant: Tenant, records: Sequence[Record]) -> int:
-    if records:
-        with tenant.reading() as view:
-            records = [
-                record
-                for record in records
-                if record.content and not in_force(view, record.content.people, WITHDRAWAL)
-            ]
+    if not records:
+        return 0
+    with tenant.reading() as view:
+        stored = tenant.vectors.find_stored(view)
+        records = [
+            record
+            for record in records
+            if record.content and not in_force(view, record.content.people, WITHDRAWAL)
+        ]
     if not records:
         return 0
     ids = [record.id for record in records]
-    vectors = tenant.vectors.embed([record.content.text for record in records if record.content])
+    texts = [record.content.text for record in records if record.content]
+    vectors = tenant.vectors.embed(texts, stored=stored)
     with tenant.noting() as view:
         # While the embedder ran, a memory may have been erased, or embedded by another process.
         rows, keys, current = VectorRows(view.rows), view.keyring.fetch(ids), view.locate(ids)
@@ -100,9 +103,19 @@ def embed_drafts(tenant: Tenant, users: Sequence[str], drafts: Sequence[Draft]) 
     """Each draft is written for the user at the same place in `users`."""
     if not tenant.vectors.has_embedder:
         return drafts
+    vectors = vectors_for(tenant, users, drafts)
+    return [replace(draft, vector=vector) for draft, vector in zip(drafts, vectors, strict=True)]
+
+
+def vectors_for(
+    tenant: Tenant, users: Sequence[str], drafts: Sequence[Draft]
+) -> Sequence[bytes | None]:
+    if not (drafts and tenant.vectors.has_embedder):
+        return [None] * len(drafts)
+    people = [people_in(user, draft) for user, draft in zip(users, drafts, strict=True)]
     with tenant.reading() as view:
         stored = tenant.vectors.find_stored(view)
-        free = [n for n, draft in enumerate(drafts) if may_embed(view, users[n], draft)]
-    embedded = tenant.vectors.embed([drafts[n].text for n in free], stored=stored)
-    vectors = dict(zip(free, embedded, strict=True))
-    return [replace(draft, vector=vectors.get(n)) for n, draft in enumerate(drafts)]
+        allowed = {names for names in set(people) if may_embed(view, names)}
+    texts = [draft.text for draft, names in zip(drafts, people, strict=True) if names in allowed]
+    vectors = iter(tenant.vectors.embed(texts, stored=stored))
+    return [next(vectors) if names in allowed else None for names in people]

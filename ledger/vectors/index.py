@@ -129,7 +129,7 @@ class Vectors:
             self._model = os.urandom(MODEL_BYTES)
 
     def store(self, plan: Plan) -> None:
-        """Called in every commit's transaction, after its rows are written."""
+        """Called in every commit's transaction, with its rows."""
         pending = plan.pending
         self.keep(plan, [(*pending.born[id], vector) for id, vector in pending.vectors.items()])
 

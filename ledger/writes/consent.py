@@ -32,9 +32,12 @@ def purposes_of(view: View, settings: Settings, content: Content) -> list[dict[s
     ]
 
 
-def may_embed(view: View, user: str, draft: Draft) -> bool:
+def people_in(user: str, draft: Draft) -> frozenset[str]:
+    return frozenset((user, draft.speaker or user, *draft.subjects))
+
+
+def may_embed(view: View, names: frozenset[str]) -> bool:
     """An embedder may be an outside processor. If the write is admitted and served all the same,
     a search gives it its vector."""
-    names = {user, draft.speaker or user, *draft.subjects}
     people = [key.id for name in names if (key := view.keyring.find_pseudonym(name))]
     return not (in_force(view, people, RESTRICTION) or in_force(view, people, WITHDRAWAL))

@@ -30,6 +30,8 @@ class _Signal:
 def fire_rules(writer: Writer) -> None:
     """A rule acts in the scope of the change, and never overrides what the commit itself says."""
     plan = writer.plan
+    if not plan.pending.shifts:
+        return
     # No model takes part, so nothing that the session saw bears on the result.
     writer = replace(writer, seen=None)
     signals: deque[_Signal] = deque()

@@ -36,15 +36,18 @@ from .writer import Writer
 _WORST_FIRST = (State.REVOKED, State.STALE, State.CANDIDATE)
 
 
-def write(writer: Writer, draft: Draft) -> Record:
-    return settle(writer, stage(writer, draft))
+def write(writer: Writer, draft: Draft, vector: bytes | None = None) -> Record:
+    staged = stage(writer, draft)
+    record = settle(writer, staged)
+    writer.plan.pending.give_vector(staged.key.id, vector)
+    return record
 
 
 def settle(writer: Writer, staged: Staged) -> Record:
     """Adds the write to the plan. Returns its record, or the one that already says the same."""
     plan, content = writer.plan, staged.content
-    parents = plan.beliefs(plan.follow(content.derived_from))
-    copied = _copied(writer, content)
+    parents = plan.beliefs(plan.follow(content.derived_from)) if content.derived_from else []
+    copied = _copied(writer, content) if content.copied_from else []
     versions = _versions(writer, staged)
     poison = staged.poison or next((b.id for b in (*parents, *copied) if b.poisoned), None)
 
@@ -86,8 +89,7 @@ def settle(writer: Writer, staged: Staged) -> Record:
             plan.link(source.record, edge, record)
     for unborn in _staged_elsewhere(writer, content, copied):
         plan.link(unborn, COPIED, record)
-    if staged.draft.vector is not None:
-        plan.pending.vectors[record.id] = staged.draft.vector
+    plan.pending.give_vector(record.id, staged.draft.vector)
     if staged.draft.declassify:
         plan.mark(record, DECLASSIFIED, DECLASSIFIED)
     if poison:
@@ -226,9 +228,7 @@ def _twin(
     if not (draft.key or draft.replaces):
         chains = writer.scopes.chains
         wider = [chain for scope, chain in chains.items() if echo and scope > content.applies_to]
-        others = [
-            b for chain in (staged.chain, *wider) for b in writer.plan.alike(chain, draft.text)
-        ]
+        others = writer.plan.alike((staged.chain, *wider), draft.text)
     for other in others:
         is_peer = other.record.chain == staged.chain and other.content.kind == content.kind
         if (
@@ -253,6 +253,8 @@ def _contest(
     if content.kind == Kind.TASK:
         # Its writer named the version that it follows. A less trusted one is labelled, not held.
         return Outcome(State.ACTIVE, replaces=versions)
+    if not versions and content.key is None:
+        return conflicts.judge(claim, [])
     rivals = conflicts.overlapping([version for version in versions if version.stands], content)
     shadowed = conflicts.overlapping(wider_versions(writer, content), content)
     contested = rivals + [other for other in shadowed if content.trust < other.trust]

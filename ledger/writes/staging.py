@@ -1,10 +1,10 @@
 """The first half of a write: its lineage, and what the `admit` policy says of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 import msgspec
+from msgspec.structs import replace
 
 from ..access.signing import check_signature
 from ..actions.messages import describe
@@ -19,13 +19,12 @@ from ..model import Kind, Scope, Trust
 from ..principal import Caller, Principal
 from ..rulebook import Rulebook
 from ..state.view import View, author_context
-from .consent import purposes_of
+from .consent import people_in, purposes_of
 from .draft import Draft, check_draft
 from .writer import Writer
 
 
-@dataclass(frozen=True, slots=True)
-class Staged:
+class Staged(msgspec.Struct, frozen=True):
     draft: Draft
     key: Key
     chain: str
@@ -40,8 +39,8 @@ def stage(writer: Writer, draft: Draft) -> Staged:
     check_draft(draft, writer.scopes.caller, writer.plan.now)
     if draft.signature is not None:
         check_signature(writer.plan.keyring.signer.verifier.key, writer.scopes.caller, draft)
-    reader = writer.reader
-    return stage_from(writer, draft, [reader.get(id, any_state=True) for id in draft.derived_from])
+    parents = [writer.reader.get(id, any_state=True) for id in draft.derived_from]
+    return stage_from(writer, draft, parents)
 
 
 def stage_from(writer: Writer, draft: Draft, parents: Sequence[Belief]) -> Staged:
@@ -75,7 +74,7 @@ def repeating(staged: Staged, twin: Record) -> Staged:
     if content.source != "agent" or twin.id in (*content.derived_from, *content.copied_from):
         return staged
     copied_from = (*content.copied_from, twin.id)
-    return replace(staged, content=msgspec.structs.replace(content, copied_from=copied_from))
+    return replace(staged, content=replace(content, copied_from=copied_from))
 
 
 def restage(writer: Writer, staged: Staged, became: dict[str, str]) -> Staged:
@@ -87,7 +86,7 @@ def restage(writer: Writer, staged: Staged, became: dict[str, str]) -> Staged:
 
     content = staged.content
     if became:
-        content = msgspec.structs.replace(
+        content = replace(
             content,
             derived_from=final(content.derived_from),
             copied_from=final(content.copied_from),
@@ -181,8 +180,7 @@ def own_content(writer: Writer, draft: Draft, key: Key) -> Content:
 
 def check_admission(view: View, rulebook: Rulebook, caller: Caller, draft: Draft) -> None:
     """Raises if the policy would refuse this draft, which has no parents."""
-    names = {caller.user, draft.speaker or caller.user, *draft.subjects}
-    known = names if rulebook.settings.purposes else ()
+    known = people_in(caller.user, draft) if rulebook.settings.purposes else ()
     content = Content(
         kind=draft.kind.value,
         observed_at=0,

@@ -6,12 +6,14 @@ from .. import inputs
 from ..beliefs.conflicts import changed_since
 from ..beliefs.states import has_changed
 from ..errors import ConflictError, InvalidInputError
-from ..model import Isolation, State
-from ..state.chain import about_chain, own_chains
+from ..model import Isolation, Kind, State
+from ..state.chain import Chain, about_chain, own_chains
+from ..state.journal import Tip
 from ..state.notices import erased_since
-from ..state.plan import Pending, Plan
+from ..state.plan import Pending
 from ..state.scopes import Scopes
-from ..state.versions import ByKey
+from ..state.versions import ByKey, ByWording
+from ..state.view import View
 from .draft import Draft
 from .staging import Staged
 
@@ -21,6 +23,17 @@ def transaction_closed() -> InvalidInputError:
         "This transaction has ended, or belongs to the process that began it. Begin a new one.",
         code="transaction_closed",
     )
+
+
+def meets_no_memory(view: View, scopes: Scopes, draft: Draft) -> bool:
+    """Whether nothing that is stored can be this write's parent, rival or twin."""
+    if draft.derived_from or draft.replaces or draft.rule:
+        return False
+    if draft.kind is Kind.EVENT:
+        return True
+    kind, name = (ByKey, draft.key) if draft.key else (ByWording, ByWording.name(draft.text))
+    chains = map(view.scope, scopes.chains.values())
+    return not any(chain.records and chain.index(kind).all(name) for chain in chains)
 
 
 class Workspace:
@@ -44,6 +57,13 @@ class Workspace:
         self.writes: list[Staged] = []
         self.doomed: str | None = None
         """Why the commit will conflict, once that is certain."""
+        self.vectors: list[bytes | None] = []
+        """Of as many writes, from the first, as have been put to the embedder."""
+        self.is_self_contained = True
+        """Whether no write cites, replaces or repeats a memory."""
+        self.chains: dict[str, Chain] = {}
+        self.chains_at: Tip | None = None
+        """One write's chains serve the next, until the tip moves."""
         self._ids: set[str] = set()
         self._checked_erasures = -1
 
@@ -56,7 +76,11 @@ class Workspace:
         self.writes.append(staged)
         self._ids.add(staged.key.id)
 
-    def require_usable(self, latest: Plan, scopes: Scopes, *, recheck: bool = False) -> None:
+    def give_vectors(self, pending: Pending) -> None:
+        for staged, vector in zip(self.writes, self.vectors, strict=False):
+            pending.give_vector(staged.key.id, vector)
+
+    def require_usable(self, latest: View, scopes: Scopes, *, recheck: bool = False) -> None:
         """Erasure applies at once, so staged copies of what it took must not be read back."""
         if latest.now - self._began_at > inputs.MAX_TRANSACTION_SECONDS * 1_000_000:
             self.discard()
@@ -69,7 +93,7 @@ class Workspace:
                     break
         self._checked_erasures = erasures
 
-    def would_conflict(self, plan: Plan, scopes: Scopes, draft: Draft) -> str | None:
+    def would_conflict(self, plan: View, scopes: Scopes, draft: Draft) -> str | None:
         """Whether an erasure has already taken this write's user or one of its parents."""
         user = plan.keyring.find_pseudonym(scopes.caller.user)
         if user is None or user.id != self._user:
@@ -84,14 +108,14 @@ class Workspace:
                 return "A declared parent was erased"
         return self.doomed
 
-    def require_no_conflict(self, latest: Plan, scopes: Scopes) -> None:
+    def require_no_conflict(self, latest: View, scopes: Scopes) -> None:
         if cause := self.doomed or self._conflict(latest, scopes):
             raise ConflictError(
                 f"{cause} after this transaction's snapshot. Nothing was written: "
                 "begin a new transaction, read again and decide again."
             )
 
-    def _conflict(self, plan: Plan, scopes: Scopes) -> str | None:
+    def _conflict(self, plan: View, scopes: Scopes) -> str | None:
         if plan.size == self.snapshot or not self.writes:
             return None
         if self.isolation is Isolation.SERIALIZABLE and self.has_read:
@@ -107,7 +131,7 @@ class Workspace:
                 return "Another version of a key that was written was committed"
         return None
 
-    def _lost_source(self, plan: Plan, scopes: Scopes, staged: Staged) -> str | None:
+    def _lost_source(self, plan: View, scopes: Scopes, staged: Staged) -> str | None:
         content = staged.content
         for id in content.derived_from:
             if id not in self._ids:
@@ -125,7 +149,7 @@ class Workspace:
             return "A subject was erased"
         return None
 
-    def _may_be_erased(self, plan: Plan, name: str, pseudonym: str) -> bool:
+    def _may_be_erased(self, plan: View, name: str, pseudonym: str) -> bool:
         current = plan.keyring.find_pseudonym(name)
         if (
             current is None
