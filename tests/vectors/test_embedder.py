@@ -6,7 +6,7 @@ import traceback
 
 import pytest
 
-from memory_ledger import InvalidInputError, Ledger, UnavailableError
+from memory_ledger import ConflictError, InvalidInputError, Ledger, UnavailableError
 
 from .embedders import Embedder, texts
 
@@ -121,9 +121,40 @@ def test_vector_staged_before_another_models_first_write_is_not_mixed_in(ledger,
     other = open_indexed(embedder=Embedder(seed=1))
     with ledger.session("ann").transaction() as tx:
         tx.remember("auto")
+        assert texts(tx.search("car")) == ["auto"]
         other.session("ann").remember("doctor")
     assert texts(other.session("ann").search("car")) == ["auto", "doctor"]
     assert other.verify().problems == ()
+
+
+def test_transaction_embeds_in_one_call_and_outlives_a_failure_of_it(open_indexed, embedder):
+    failures = [OSError()]
+
+    def flaky(batch):
+        if failures:
+            raise failures.pop()
+        return embedder(batch)
+
+    ann = open_indexed(embedder=flaky).session("ann")
+    tx = ann.transaction()
+    tx.remember("auto")
+    tx.remember("doctor")
+    with pytest.raises(UnavailableError):
+        tx.commit()
+    assert [memory.state for memory in tx.commit()] == ["active", "active"]
+    assert texts(ann.search("car"))[0] == "auto"
+    assert embedder.calls == [["auto", "doctor"], ["car"]]
+
+
+def test_erased_users_staged_text_never_reaches_the_embedder(open_ledger, ledger, embedder):
+    tx = ledger.session("ann").transaction()
+    ledger.session("ann").remember("doctor")
+    tx.remember("auto")
+    open_ledger().erase(subject="ann", reason="gdpr-17", reference="1")
+    tx.remember("physician")
+    with pytest.raises(ConflictError):
+        tx.commit()
+    assert embedder.calls == [["doctor"]]
 
 
 def test_memories_without_vectors_are_found_by_keyword_and_embedded_a_few_at_a_time(
