@@ -61,6 +61,14 @@ def rolled_back(what: str) -> IntegrityError:
     )
 
 
+def _keys_rolled_back() -> IntegrityError:
+    return IntegrityError(
+        "The key store is older than it was a moment ago, so it may lack keys that are in use. "
+        "Put the newest copy back.",
+        code="key_missing",
+    )
+
+
 def require_prefix(rows: DataRows, checkpoint: Checkpoint, whole: Frontier, what: str) -> None:
     if checkpoint.size > whole.size:
         raise rolled_back(what)
@@ -96,11 +104,13 @@ class Journal:
     def tip(self, rows: DataRows) -> Tip:
         """Call this first in a transaction: a snapshot taken earlier may look rolled back."""
         # Read in this order, the log can only be ahead of the others.
-        checked = self._anchor[0]
+        checked, checked_size = self._anchor
         anchor = checked if self.recovering else self._keyring.checkpoint()
         tip = self.newest(rows)
         if anchor != checked:
-            checkpoint = open_checkpoint(anchor, self._keyring.signer.verifier)
+            checkpoint = open_checkpoint(anchor, self._keyring.signer.verifier) if anchor else None
+            if checkpoint is None or checkpoint.size < checked_size:
+                raise _keys_rolled_back()
             require_prefix(rows, checkpoint, tip.frontier, "the checkpoint in the key store")
             self._anchor = anchor, checkpoint.size
         return tip

@@ -115,3 +115,18 @@ def test_longer_rival_history_is_refused(backup, open_ledger, folder):
     with pytest.raises(IntegrityError) as caught:
         open_ledger()
     assert caught.value.code == "log_rolled_back"
+
+
+def test_key_store_put_back_under_an_open_ledger_is_refused_until_it_returns(
+    backup, open_ledger, folder, tmp_path
+):
+    ann = (ledger := open_ledger()).session("ann")
+    ann.remember("Likes cake")
+    ledger.checkpoint()
+    restore(folder / KEYS, tmp_path / "newest.db")
+    restore(backup / KEYS, folder / KEYS)
+    with pytest.raises(IntegrityError, match="key store is older"):
+        ann.remember("Likes jam")
+    restore(tmp_path / "newest.db", folder / KEYS)
+    ann.remember("Likes jam")
+    assert ledger.verify().problems == ()
