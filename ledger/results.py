@@ -150,7 +150,7 @@ class InclusionProof:
     def verify(self, verifier_key: str) -> None:
         """Raises `IntegrityError` unless the entry stands in the log that the checkpoint signs."""
         tree = open_checkpoint(self.checkpoint, Verifier.parse(verifier_key))
-        leaf = merkle.leaf_hash(self.entry)
+        leaf = merkle.leaf_hash(self.entry) if isinstance(self.entry, bytes) else b""
         merkle.check_inclusion(leaf, self.index, tree.size, self.path, tree.root)
 
 
