@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -10,11 +10,11 @@ from typing import Any
 import msgspec
 
 from ..errors import IntegrityError, InvalidInputError
+from ..evidence.inclusion import Proof, open_proof
 from ..evidence.witnesses import Witnesses, parse_witnesses
 from ..log import canonical
-from ..log.checkpoint import open_checkpoint
-from ..log.merkle import check_inclusion, leaf_hash
-from ..log.note import Verifier, decode_base64, encode_base64
+from ..log.note import Verifier
+from ..results import InclusionProof
 
 _FORMAT = "memory-ledger/receipt/v1"
 _MAX_RECEIPT_BYTES = 1 << 20
@@ -69,21 +69,11 @@ class Receipt:
         return receipt_page(self, language, names or {})
 
 
-class _Proof(msgspec.Struct, forbid_unknown_fields=True):
-    entry: str
-    index: int
-    path: list[str]
-    checkpoint: str
-
-
-def build_receipt(
-    entry: bytes, index: int, path: Sequence[bytes], checkpoint: str, verifier: Verifier
-) -> Receipt:
-    proof = _Proof(encode_base64(entry), index, list(map(encode_base64, path)), checkpoint)
+def build_receipt(proof: InclusionProof, verifier: Verifier) -> Receipt:
     document = {
         "format": _FORMAT,
-        **json.loads(entry)["detail"],
-        "proof": msgspec.to_builtins(proof),
+        **json.loads(proof.entry)["detail"],
+        "proof": msgspec.to_builtins(Proof.of(proof)),
     }
     return verify_receipt(json.dumps(document, indent=2), verifier.key)
 
@@ -110,29 +100,24 @@ def verify_receipt(
             raise _invalid(f"it is not in the format {_FORMAT}")
         document = json.dumps(statement, indent=2)
         del statement["format"]
-        proof = msgspec.convert(statement.pop("proof", None), _Proof)
+        proof = msgspec.convert(statement.pop("proof", None), Proof)
     except (InvalidInputError, msgspec.ValidationError):
         raise _invalid("it is not well-formed JSON with a proof") from None
 
-    checkpoint = open_checkpoint(proof.checkpoint, verifier)
-    if quorum is not None:
-        quorum.check(proof.checkpoint)
-    body, path = decode_base64(proof.entry), list(map(decode_base64, proof.path))
-    check_inclusion(leaf_hash(body), proof.index, checkpoint.size, path, checkpoint.root)
-    entry = json.loads(body)
-    if (
-        entry["operation"] != "receipt"
-        or entry["index"] != proof.index
-        or statement.get("selector") == "restore"
-    ):
+    entry, _ = open_proof(proof, verifier, quorum)
+    if entry is None or entry.operation != "receipt" or statement.get("selector") == "restore":
         raise _invalid("its proof is of another kind of entry")
-    if canonical.encode(entry["detail"]) != canonical.encode(statement):
+    if _exactly(entry.detail) != _exactly(statement):
         raise _invalid("it does not say what the log says")
-    return _to_receipt(entry["detail"], document)
+    try:
+        return msgspec.convert(statement | {"_document": document}, Receipt)
+    except msgspec.ValidationError:
+        raise _invalid("what the log says there is not the statement of an erasure") from None
 
 
-def _to_receipt(statement: dict[str, Any], document: str) -> Receipt:
-    return msgspec.convert(statement | {"_document": document}, Receipt)
+def _exactly(statement: dict[str, Any]) -> bytes:
+    """Not canonical JSON, in which a count of 0.99999999999999999999 would pass for 1."""
+    return msgspec.json.encode(statement, order="sorted")
 
 
 def _invalid(cause: str) -> IntegrityError:

@@ -19,7 +19,7 @@ _ID = re.compile(r"([0-9a-f]{10})[0-9a-f]{14}")
 def receipt_after(tenant: Tenant, erasure_entry: int, *, cosign: bool = True) -> Receipt:
     proof = prove_inclusion(tenant, erasure_entry + 1, cosign=cosign)
     verifier = tenant.keyring.signer.verifier
-    return build_receipt(proof.entry, proof.index, proof.path, proof.checkpoint, verifier)
+    return build_receipt(proof, verifier)
 
 
 def fetch(tenant: Tenant, name: str) -> Receipt:

@@ -12,11 +12,10 @@ import msgspec
 from ..errors import IntegrityError, InvalidInputError
 from ..inputs import to_datetime
 from ..log import canonical
-from ..log.checkpoint import open_checkpoint
-from ..log.entry import VERSION, Entry
-from ..log.merkle import check_inclusion, leaf_hash
-from ..log.note import Verifier, decode_base64, encode_base64
+from ..log.entry import Entry
+from ..log.note import Verifier, decode_base64
 from ..results import InclusionProof
+from .inclusion import Proof, open_proof
 from .saving import new_file, parse_path
 from .witnesses import Witnesses, parse_witnesses
 
@@ -62,21 +61,12 @@ class Opening(msgspec.Struct, forbid_unknown_fields=True):
     key: str
 
 
-class _Proof(msgspec.Struct, forbid_unknown_fields=True):
-    entry: str
-    index: int
-    path: list[str]
-    checkpoint: str
-
-
 class _Document(Opening, forbid_unknown_fields=True):
-    proof: _Proof
+    proof: Proof
 
 
 def format_disclosure(opening: Opening, proof: InclusionProof) -> str:
-    path = list(map(encode_base64, proof.path))
-    written = _Proof(encode_base64(proof.entry), proof.index, path, proof.checkpoint)
-    return _to_json(_Document(opening.record, opening.plaintext, opening.key, written))
+    return _to_json(_Document(opening.record, opening.plaintext, opening.key, Proof.of(proof)))
 
 
 def _to_json(document: _Document) -> str:
@@ -106,17 +96,9 @@ def verify_disclosure(
     except msgspec.ValidationError:
         raise _invalid("it does not have exactly the members of its format") from None
 
-    proof = document.proof
-    tree = open_checkpoint(proof.checkpoint, verifier)
-    cosigned_by = required.check(proof.checkpoint) if required else ()
-    body, path = decode_base64(proof.entry), list(map(decode_base64, proof.path))
-    check_inclusion(leaf_hash(body), proof.index, tree.size, path, tree.root)
-    try:
-        entry = msgspec.json.decode(body, type=Entry)
-    except (ValueError, msgspec.DecodeError, RecursionError):
-        raise _invalid("its proof is of something other than an entry") from None
-    if (entry.version, entry.index) != (VERSION, proof.index):
-        raise _invalid("its entry has another version or index")
+    entry, cosigned_by = open_proof(document.proof, verifier, required)
+    if entry is None:
+        raise _invalid("its proof is of something other than an entry of this version and index")
     record = open_commitment(document, entry)
     return Disclosure(
         id=record.id,
@@ -124,7 +106,7 @@ def verify_disclosure(
         entry=record.entry,
         committed_at=record.committed_at,
         content=record.content,
-        checkpoint=proof.checkpoint,
+        checkpoint=document.proof.checkpoint,
         cosigned_by=cosigned_by,
         _document=_to_json(document),
     )
