@@ -285,7 +285,10 @@ def _one_of(names: tuple[str, ...]) -> _Parser[str]:
 
 
 def _name(value: object, path: str) -> str:
-    name = unicodedata.normalize("NFC", value) if isinstance(value, str) else ""
+    name = value if isinstance(value, str) else ""
+    # NFC joins at most four code points into one, and takes quadratic time over a run of marks.
+    if len(name) <= 4 * _MAX_NAME_CHARACTERS:
+        name = unicodedata.normalize("NFC", name)
     if not 0 < len(name) <= _MAX_NAME_CHARACTERS:
         raise _invalid(path, f"must be a string of 1 to {_MAX_NAME_CHARACTERS} characters")
     return name
@@ -355,12 +358,13 @@ def _copy_json(data: object) -> object:
         if isinstance(value, list | tuple):
             return [copy(item, f"{path}[{index}]", depth + 1) for index, item in enumerate(value)]
         if isinstance(value, Mapping):
-            if not all(isinstance(name, str) for name in value):
-                raise _invalid(path, "must have only strings as names")
-            return {
-                copy(name, path, depth): copy(item, _join(path, name), depth + 1)
-                for name, item in value.items()
-            }
+            members = {}
+            for name, item in value.items():
+                if not isinstance(name, str):
+                    raise _invalid(path, "must have only strings as names")
+                plain = copy(name, path, depth)
+                members[plain] = copy(item, _join(path, name), depth + 1)
+            return members
         raise _invalid(path, f"is a {type(value).__name__}, which is not JSON")
 
     return copy(data, "settings", 0)

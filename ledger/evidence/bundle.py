@@ -190,13 +190,17 @@ def _lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
     for piece in pieces:
         if not isinstance(piece, bytes):
             raise InvalidInputError("bundle must be a path, or an iterable of bytes.")
-        *ends, rest = piece.split(b"\n")
-        for end in ends:
-            yield bytes(line + end)
-            line, limit = bytearray(), _MAX_LINE_BYTES
-        line += rest
-        if len(line) > limit:
-            raise _invalid(f"a line is longer than {limit >> 20:,} MiB")
+        start = 0
+        while start < len(piece):
+            found = piece.find(b"\n", start)
+            end = len(piece) if found < 0 else found
+            if len(line) + end - start > limit:
+                raise _invalid(f"a line is longer than {limit >> 20:,} MiB")
+            line += piece[start:end]
+            start = end + 1
+            if found >= 0:
+                yield bytes(line)
+                line, limit = bytearray(), _MAX_LINE_BYTES
     yield bytes(line)
 
 

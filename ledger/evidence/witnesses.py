@@ -6,6 +6,7 @@ import re
 import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Self
 from urllib.parse import urlsplit
 
@@ -61,7 +62,7 @@ class Witnesses:
         quorum: int | None = None,
         timeout_seconds: float = _DEFAULT_TIMEOUT_SECONDS,
     ) -> None:
-        listed = tuple(members) if isinstance(members, Iterable) else ()
+        listed = tuple(islice(members, _MAX_WITNESSES + 1)) if isinstance(members, Iterable) else ()
         if not (0 < len(listed) <= _MAX_WITNESSES and all(isinstance(w, Witness) for w in listed)):
             raise _invalid(f"Give from 1 to {_MAX_WITNESSES} witnesses, each a Witness.")
         # A cosignature does not cover its name, so one key under two names would count twice.

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from datetime import UTC, datetime
 from itertools import groupby, islice
 from types import SimpleNamespace
@@ -35,6 +35,8 @@ _NOT_TEXT = {
 _BINARY = (bytes, bytearray, memoryview)
 _TIMES = ("observed_at", "timestamp", "created_at")
 
+_MAX_CHARACTERS, _MAX_VALUES, _MAX_DEPTH = 64 << 20, 1_000_000, 100
+
 _Json = dict[str, Any]
 
 
@@ -56,15 +58,55 @@ def plain_messages(messages: object) -> list[_Json]:
     given = list(islice(messages, inputs.MAX_WRITES + 1))
     if len(given) > inputs.MAX_WRITES:
         raise inputs.over_limit("messages", f"{inputs.MAX_WRITES:,} items")
-    return [_plain(message, f"messages[{index}]") for index, message in enumerate(given)]
+    budget = _Budget()
+    return [_plain(message, f"messages[{index}]", budget) for index, message in enumerate(given)]
 
 
-def _plain(message: object, name: str) -> _Json:
+class _Budget:
+    """Measures one call's messages before they are copied: a part may occur any number of times."""
+
+    def __init__(self) -> None:
+        self._characters = _MAX_CHARACTERS
+        self._values = _MAX_VALUES
+
+    def spend(self, value: object, depth: int = 0) -> None:
+        if depth > _MAX_DEPTH:
+            raise RecursionError
+        self._values -= 1
+        parts: Iterable[object] = ()
+        if isinstance(value, str):
+            self._characters -= len(value)
+        elif isinstance(value, int):
+            self._characters -= value.bit_length() // 4
+        elif isinstance(value, dict):
+            self._characters -= sum(len(name) for name in value if isinstance(name, str))
+            parts = value.values()
+        elif isinstance(value, list | tuple | set | frozenset):
+            parts = value
+        elif isinstance(value, msgspec.Struct):
+            parts = msgspec.structs.astuple(value)
+        elif is_dataclass(value):
+            parts = [getattr(value, each.name, None) for each in fields(value)]
+        if self._characters < 0:
+            raise inputs.over_limit("messages", f"{_MAX_CHARACTERS >> 20} MiB")
+        if self._values < 0:
+            raise inputs.over_limit("messages", f"{_MAX_VALUES:,} values")
+        for part in parts:
+            self.spend(part, depth + 1)
+
+    def fields_of(self, value: object) -> object:
+        found = _fields_of(value)
+        self.spend(found)
+        return found
+
+
+def _plain(message: object, name: str, budget: _Budget) -> _Json:
     cause = "must be an object with a role and content, made of JSON's types"
     try:
+        budget.spend(message)
         # Left to itself, msgspec would turn bytes into base64.
         plain = msgspec.to_builtins(
-            message, enc_hook=_fields_of, str_keys=True, builtin_types=_BINARY
+            message, enc_hook=budget.fields_of, str_keys=True, builtin_types=_BINARY
         )
         text = json.dumps(plain, ensure_ascii=False, allow_nan=False, default=_refuse_bytes)
         if isinstance(plain, dict):
@@ -77,7 +119,7 @@ def _plain(message: object, name: str) -> _Json:
     except BufferError:
         cause = "holds bytes. Decode text to a string, and give an image or file as base64"
     except RecursionError:
-        cause = "is nested too deeply, or contains itself"
+        cause = f"is nested over the limit of {_MAX_DEPTH} levels, or contains itself"
     except TypeError:
         pass
     raise InvalidInputError(f"{name} {cause}.")
@@ -91,7 +133,7 @@ def _fields_of(value: Any) -> object:
     if hasattr(value, "model_dump"):
         return value.model_dump()
     if isinstance(value, Mapping):
-        return dict(value)
+        return dict(islice(value.items(), _MAX_VALUES + 1))
     if isinstance(value, str):
         return str.__str__(value)
     if isinstance(value, SimpleNamespace) or hasattr(value, "role"):

@@ -71,10 +71,14 @@ def meaning(name: str, chosen: Mapping[str, str]) -> tuple[str, int]:
     return _MEANINGS.get(plain, (EXTRA, 3))
 
 
+def require_few_enough(names: Sequence[str], holder: str) -> None:
+    if len(names) > _MAX_NAMES:
+        raise inputs.over_limit(holder, f"{_MAX_NAMES:,} fields")
+
+
 def assign(names: Sequence[str], chosen: Mapping[str, str], *, one_user: bool) -> list[str]:
     """Each name's field. `one_user` says that the caller named the user whose file this is."""
-    if len(names) > _MAX_NAMES:
-        raise inputs.over_limit("the row", f"{_MAX_NAMES:,} fields")
+    require_few_enough(names, "the row")
     meanings = [meaning(name, chosen) for name in names]
     fields = [IGNORE if field == IGNORE else EXTRA for field, _ in meanings]
     for field in _SYNONYMS:

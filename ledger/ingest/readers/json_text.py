@@ -30,6 +30,11 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)
 
 
+def _require_within_limit(characters: int) -> None:
+    if characters > _MAX_VALUE_CHARACTERS:
+        raise inputs.over_limit("one JSON value", "256 MiB")
+
+
 class _Stream:
     def __init__(self, document: Document) -> None:
         self._pieces = document.pieces(_PIECE_CHARACTERS)
@@ -40,9 +45,8 @@ class _Stream:
     def _extend(self) -> bool:
         """Doubles what is at hand, so that a long value is not parsed many times over."""
         rest = self._text[self._at :]
-        if len(rest) > _MAX_VALUE_CHARACTERS:
-            raise inputs.over_limit("one JSON value", "256 MiB")
-        count = len(rest) // _PIECE_CHARACTERS + 1
+        _require_within_limit(len(rest))
+        count = min(len(rest), _MAX_VALUE_CHARACTERS - len(rest)) // _PIECE_CHARACTERS + 1
         more = "".join(next(self._pieces, "") for _ in range(count))
         self._text, self._at = rest + more, 0
         return bool(more)
@@ -90,6 +94,7 @@ class _Stream:
                 ) from None
             except (ValueError, RecursionError):
                 raise InvalidInputError("it is nested too deeply, or holds a huge number") from None
+            _require_within_limit(end - self._at)
             self._advance(end)
             return value
 

@@ -7,15 +7,18 @@ import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ... import inputs
 from ...errors import InvalidInputError
 from .documents import Document
 from .entries import Entry, Tally
 
+if TYPE_CHECKING:
+    from markdown_it.token import Token
+
 EXPORT_MARK = "<!-- memory-ledger export -->"
-_MAX_FILE_BYTES = 16 << 20
+_MAX_FILE_BYTES, _MAX_LINES = 16 << 20, 100_000
 _WORKSPACE = ("memory.md", "user.md", "memory")
 _FRONT_MATTER = re.compile(r"\A---\n[\w-]+:.*?\n---$", re.DOTALL | re.MULTILINE)
 _MARKER = re.compile(r"\A\s*(?:[-*+]|\d+[.)])(?:[ \t]+|$)", re.MULTILINE)
@@ -54,17 +57,33 @@ def memory_files(documents: list[Document], tally: Tally) -> list[Document]:
     return kept
 
 
-def read_markdown(document: Document, tally: Tally) -> Iterator[Entry]:
+class _OuterTokens(list["Token"]):
+    """Drops what is nested in an item or a quote: one short line can make forty tokens."""
+
+    def append(self, token: "Token") -> None:
+        if token.level <= 1:
+            super().append(token)
+
+
+def _outer_tokens(text: str) -> list["Token"]:
     # Most commands read no Markdown, and should not pay for loading its parser.
     from markdown_it import MarkdownIt
 
+    parser, tokens = MarkdownIt(), _OuterTokens()
+    parser.block.parse(text.replace("\0", "\ufffd"), parser, {}, tokens)
+    return tokens
+
+
+def read_markdown(document: Document, tally: Tally) -> Iterator[Entry]:
     if document.size_bytes > _MAX_FILE_BYTES:
         raise inputs.over_limit("A Markdown file", "16 MiB")
     text = "".join(document.pieces(1 << 20)).lstrip("\ufeff")
+    if text.count("\n", 0, -1) >= _MAX_LINES:
+        raise inputs.over_limit("A Markdown file", f"{_MAX_LINES:,} lines")
     text = _FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), text)
     lines, day = text.split("\n"), _day_in(document.name.name)
     headings: dict[str, str] = {}
-    tokens = MarkdownIt().disable("inline").parse(text)
+    tokens = _outer_tokens(text)
     for number, token in enumerate(tokens):
         is_item = token.type == "list_item_open" and token.level == 1
         if not token.map or token.type == "hr" or token.type.endswith("list_open"):

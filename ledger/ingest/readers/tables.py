@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from ... import inputs
 from ...errors import InvalidInputError
-from .columns import EXTRA, IGNORE, meaning
+from .columns import EXTRA, IGNORE, meaning, require_few_enough
 from .documents import Document
 from .entries import Entry, Tally
 from .options import Format, Options
@@ -15,7 +15,7 @@ from .options import Format, Options
 _DELIMITERS = ",;\t|，；"
 _NO_DELIMITER = "\x1f"
 _MAX_TITLE_LINES = 50
-_MAX_LINE_CHARACTERS = 7 << 20
+_MAX_ROW_CHARACTERS = 7 << 20
 _DECLARATION = re.compile(r'"?sep=([^"\n])"?[,;\t]*\s*', re.IGNORECASE)
 _TOTAL = re.compile(r"(grand |sub)?totals?\b[\s:\d]*(rows|records)?|(合计|总计)[\s:：\d]*条?", re.I)
 
@@ -59,6 +59,7 @@ def read_table(document: Document, options: Options, tally: Tally) -> Iterator[E
             tally.leave_out(f"line {number}", "a title above the header")
     rows = _rows(lines, delimiter, start)
     _, header = next(rows)
+    require_few_enough(header, f"line {start}: the header")
     names = _distinct(header)
     for place, cells in rows:
         filled = [cell for cell in cells if cell]
@@ -91,8 +92,8 @@ def _distinct(header: list[str]) -> list[str]:
 
 
 def _lines(document: Document) -> Iterator[str]:
-    for number, line in enumerate(document.pieces(_MAX_LINE_CHARACTERS, by_line=True), 1):
-        if len(line) == _MAX_LINE_CHARACTERS:
+    for number, line in enumerate(document.pieces(_MAX_ROW_CHARACTERS + 1, by_line=True), 1):
+        if len(line) > _MAX_ROW_CHARACTERS:
             raise inputs.over_limit(f"line {number}: the line", "7 MiB")
         # Files that were joined end to end have a mark where each began; old ones end in Ctrl-Z.
         yield line.lstrip("\ufeff").rstrip("\x1a")
@@ -114,7 +115,11 @@ def _rows(lines: Iterator[str], delimiter: str, start: int) -> Iterator[tuple[st
     kept: list[str] = []
 
     def keeping() -> Iterator[str]:
+        characters = 0
         for line in lines:
+            characters = len(line) + (characters if kept else 0)
+            if characters > _MAX_ROW_CHARACTERS:
+                raise inputs.over_limit(f"{place}: the row", "7 MiB")
             kept.append(line)
             yield line
 
