@@ -114,7 +114,7 @@ def create_keys(database: Database, tenant: int, tenant_name: str, roots: Roots)
 def mark_restored(connection: Connection) -> None:
     """Fences every tenant of a key store that is being loaded from a backup."""
     for tenant, note in connection.rows(_ALL_CHECKPOINTS):
-        marked = RESTORED + note.removeprefix(RESTORED)
+        marked = RESTORED + str(note).removeprefix(RESTORED)
         connection.change(_SWAP_CHECKPOINT, of=tenant, old=note, new=marked)
 
 
