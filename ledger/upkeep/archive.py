@@ -138,7 +138,8 @@ class Archive:
     def _rows(self, table: Table, has_arrays: bool) -> Iterator[Row]:
         sql = f"SELECT {transfer.columns_of(table)} FROM {table.name}"
         if table is not vector_index:
-            yield from self.connection.driver.execute(sql)
+            # Not the cursor itself: after a failed load it would be closed once its file is.
+            yield from iter(self.connection.driver.execute(sql).fetchone, None)
         elif has_arrays:
             for row in self.connection.driver.execute(sql):
                 yield tuple(
