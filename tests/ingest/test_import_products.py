@@ -129,3 +129,8 @@ def test_each_bullet_is_a_memory_with_what_is_nested_in_it(texts, marker, gap):
     rows = rows_of(gap.join(["# Me", "## Food", *bullets]))
     assert [row.draft.text for row in rows] == texts
     assert all(row.draft.metadata == {"section": "Me > Food"} for row in rows)
+
+
+def test_half_an_emoji_in_a_chatgpt_id_is_no_crash(ledger):
+    chat = conversation({"\ud83d": node("root", "user", "Hello")}, "\ud83d")
+    assert ledger.import_file(as_file(chat)).imported == 1

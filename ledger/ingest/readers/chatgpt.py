@@ -71,7 +71,7 @@ def _messages(
             "observed_at": time,
             "metadata": {"role": role, "conversation": _mended(str(about.get("title") or ""))},
         }
-        yield Entry(place, fields, f"{session}\n{id}")
+        yield Entry(place, fields, _mended(f"{session}\n{id}"))
 
 
 def _why_unseen(message: dict[str, Any], role: str) -> str | None:
