@@ -1,0 +1,59 @@
+"""Texts of the largest size that are hard on a pattern: values, terms, dates, standing facts.
+
+Time that grew with the square of the length would come to hours here.
+"""
+
+from types import SimpleNamespace
+
+from memory_ledger.beliefs.values import values
+from memory_ledger.ingest.own_words import own_words
+from memory_ledger.ingest.statements import stated_in
+from memory_ledger.recall.dates import times_in
+from memory_ledger.recall.terms import index_terms
+
+from .shapes import KIB, MIB
+
+UNITS = {
+    "digits": "1",
+    "digit groups": "1111 ",
+    "decimals": "1.1,",
+    "signs": "-+",
+    "one word": "a",
+    "dotted": "a.",
+    "addresses": "a@a.",
+    "links": "http://",
+    "accounts": "DE89 ",
+    "dates": "1 may ",
+    "spaces": " ",
+    "lines": "\n",
+    "line starts": "\n> ",
+    "marks": "\u0301\u0316",
+    "widening": "\ufdfa",
+    "Chinese": "我不吃",
+    "Chinese numbers": "一百",
+    "quotes": "'a \"“",
+    "tags": "<a ",
+    "brackets": "([",
+    "lead-ins": "I said: a ",
+    "self-reports": "I am allergic to nuts and ",
+    "sentences": "My a is 1. ",
+}
+
+
+def repeated(unit, size=MIB):
+    return (unit.encode() * size)[: size - 1].decode(errors="ignore") + "x"
+
+
+def scan(_, __, text):
+    values(text)
+    index_terms(text)
+    list(stated_in(SimpleNamespace(id="0" * 24, source="user", text=own_words(text))))
+    # Dates are sought only in a query.
+    times_in(text[: 16 * KIB], 1_800_000_000_000_000)
+
+
+def use_everywhere(_, chat, text):
+    [said] = chat.ingest([{"role": "user", "content": text}]).events
+    chat.remember(text[::-1], derived_from=[said.id])
+    chat.authorize("pay", {"to": text[: 8 * KIB], "amount": 11}, supported_by=[said.id])
+    chat.context(text[: 4 * KIB] + " x")
