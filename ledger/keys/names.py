@@ -13,7 +13,8 @@ _BLINDED = ListQuery(lambda items: of_tenant(pseudonyms).where(pseudonyms.c.id.i
 def unnamed(keyring: Keyring, tenant: int, subjects: Collection[tuple[str, str]]) -> set[str]:
     """Of these names and pseudonyms, the pseudonyms that their name does not lead to."""
     with keyring.database.read() as connection:
-        rows = dict(connection.rows_among(_BLINDED, [id for _, id in subjects], tenant=tenant))
+        ids = [id for _, id in subjects]
+        rows: dict[str, object] = dict(connection.rows_among(_BLINDED, ids, tenant=tenant))
         return {
             id for name, id in subjects if not keyring.leads_to(connection, name, id, rows.get(id))
         }
