@@ -20,7 +20,7 @@ from .operations import Attempts, authorize, erase, transact, write
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")
 
-SPARE = [PAGE * pages for pages in sized(small=(0, 3, 9, 27), full=range(48))] + [2 << 20]
+SPARE = [PAGE * pages for pages in sized(small=(0, 9), full=range(48))] + [2 << 20]
 either_disk = pytest.mark.parametrize("kind", [SmallDisk, FileSizeLimit])
 
 
