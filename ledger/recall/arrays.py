@@ -61,6 +61,8 @@ def best_passing(scored: Scored, passes: Callable[[Integers], Flags], count: int
     while True:
         page = scored.at(best_places(scored, size))
         passed = passes(page.numbers).nonzero()[0]
+        if len(passed) == len(page.numbers) <= count:
+            return page
         if len(passed) >= count or size >= len(scored.numbers):
             return page.at(passed[:count])
         size *= _PAGE_GROWTH

@@ -23,7 +23,7 @@ _CONDITIONS = np.dtype([(name, "i8") for name in ("start", "end", "expiry", "gro
 _Conditions = tuple[int, int, int, int, int]
 _NEVER: _Conditions = 0, 0, _LATEST, 0, 0
 _MOST_FACETS = 8
-_CATALOGUE_BYTES, _BYTES_PER_GROUP, _BYTES_PER_VALUE = 3000, 500, 100
+_CATALOGUE_BYTES, _BYTES_PER_GROUP, _BYTES_PER_VALUE = 3000, 300, 100
 
 
 @dataclass(slots=True)
@@ -64,6 +64,8 @@ class Catalogue:
 
     def _catch_up(self, chain: Chain) -> None:
         first = self.count
+        if first == chain.opened and self._moves_followed == len(chain.moved):
+            return
         for _, record in chain.moved[self._moves_followed :] if first else ():
             if record.number < first:
                 [self._conditions[record.number]] = self._describe([(record, record.moves[:])])
@@ -83,7 +85,7 @@ class Catalogue:
             + self.terms.weight_bytes
             + self.turns.weight_bytes
             + self._conditions.nbytes
-            + _BYTES_PER_GROUP * len(self.groups)
+            + _BYTES_PER_GROUP * len(self._group_ids)
             + sum(facet.ids.nbytes + facet.value_bytes for facet in self._facets.values())
         )
         if weight != self._counted_bytes:

@@ -47,7 +47,7 @@ class Query:
     @property
     def is_filtered(self) -> bool:
         given = (self.where, self.kind, self.since, self.until, self.min_trust)
-        return self.is_by_author or any(each is not None for each in given)
+        return self.is_by_author or given.count(None) < len(given)
 
 
 def parse_phrasings(query: object) -> tuple[str, ...]:

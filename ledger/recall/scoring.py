@@ -77,9 +77,9 @@ class Scoring:
 
     def best(self, count: int) -> list[Candidate]:
         """The best `count`, in order."""
-        ranked, nearest = [], None
+        ranked, nearest, is_filtered = [], None, self._sieve.query.is_filtered
         for sheet in self._sheets:
-            places = sheet.best_places(max(count, _NEAREST_PLACE))
+            places = sheet.best_places(max(count, _NEAREST_PLACE), is_filtered=is_filtered)
             if sheet.found is self._nearest:
                 place = int(sheet.numbers.searchsorted(sheet.found.by_vector.numbers[0]))
                 places = [place, *(each for each in places if each != place)]
@@ -233,15 +233,19 @@ class _Sheet:
         self._parts[name] = part
         self._scores += part
 
-    def best_places(self, count: int) -> list[int]:
+    def best_places(self, count: int, *, is_filtered: bool) -> list[int]:
         """Of those that pass: a question that the filter would not return only lends."""
-        passing = self._shelf.passes(self.numbers).nonzero()[0]
-        best = best_places(Scored(self.numbers[passing], self._scores[passing]), count)
-        places: list[int] = passing[best].tolist()
+        scored = Scored(self.numbers, self._scores)
+        if is_filtered:
+            passing = self._shelf.passes(self.numbers).nonzero()[0]
+            best = passing[best_places(scored.at(passing), count)]
+        else:
+            best = best_places(scored, count)
+        places: list[int] = best.tolist()
         return places
 
     def candidates(self, sieve: Sieve, places: list[int]) -> list[Candidate]:
-        """Whatever the arrays say, nothing leaves that the sieve itself does not pass."""
+        """Whatever the arrays say, nothing leaves without a look at the record itself."""
         names, records, at = (
             list(self._parts),
             self._shelf.chain.records,
@@ -258,7 +262,7 @@ class _Sheet:
             for number, (score, relevance, *parts) in zip(
                 self.numbers[at].tolist(), columns.T.tolist(), strict=True
             )
-            if (belief := sieve.passes(records[number]))
+            if (belief := sieve.release(records[number]))
         ]
 
 

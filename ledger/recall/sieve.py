@@ -39,6 +39,12 @@ class Sieve:
         is_late = query.until is not None and time >= query.until
         return None if is_early or is_late or not self.selects(record) else belief
 
+    def release(self, record: Record) -> Belief | None:
+        """A last look at a record that a shelf has passed: its state, permission and trust."""
+        reader, belief = self.reader, self.reader.view.belief(record)
+        is_served = belief and reader.may_see(belief) and belief.is_current(reader.view.moment)
+        return belief if belief and is_served and self.admits_like(belief) else None
+
     def admits_like(self, belief: Belief) -> bool:
         """Whether the filters admit its kind and its trust."""
         query = self.query
