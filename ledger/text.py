@@ -23,6 +23,7 @@ _INVISIBLE = (
 )
 
 _INVISIBLE_RUN = re.compile(f"[{_INVISIBLE}]+")
+_WIDE_PUNCTUATION = tuple(zip("，！？：；（）", ",!?:;()", strict=True))
 # Matches every character that can normalise to a combining mark, and some that cannot.
 _MARK_RUN = re.compile(r"((?:[^\w\x00-\u02ff]|[\uff9e\uff9f]){32})")
 
@@ -36,9 +37,13 @@ def fold(text: str) -> str:
     """Remove differences of case, width and invisible formatting."""
     if text.isascii():
         return text.lower()
+    text = visible(text)
+    # Most Chinese text is in normal form but for these, and is then passed over many times faster.
+    for wide, narrow in _WIDE_PUNCTUATION:
+        text = text.replace(wide, narrow)
     # Normalising sorts each run of marks in quadratic time, so absurd runs are taken in pieces.
     # It is done twice because case folding can leave a letter decomposed.
     return "".join(
         unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", piece).casefold())
-        for piece in _MARK_RUN.split(visible(text))
+        for piece in _MARK_RUN.split(text)
     )

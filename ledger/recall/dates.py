@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from typing import NamedTuple
 
 from ..inputs import instant, to_datetime
@@ -29,6 +30,7 @@ _MONTH = (
 )
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
 _YEAR = r"(?P<year>(?:19|20)\d\d)(?!\d)"
+_COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)})"
 _HAN = r"\d{1,2}|[一二两三四五六七八九十]{1,3}"
 _HAN_YEAR = rf"(?:(?:{_YEAR}|(?P<back>[今去前])) ?年 ?)"
 _WEEK = r"(?:周|週|星期|礼拜|禮拜)"
@@ -37,6 +39,9 @@ _WEEK = r"(?:周|週|星期|礼拜|禮拜)"
 class Span(NamedTuple):
     start: int
     end: int
+
+
+_Reading = Callable[[re.Match[str], datetime], list[Span]]
 
 
 def _span(start: datetime, end: datetime) -> Span:
@@ -89,7 +94,7 @@ def _ago(match: re.Match[str], now: datetime) -> list[Span]:
     return [_period(_unit(match["unit"]), now, _number(match["count"]))]
 
 
-def _back(count: int, unit: str = "") -> Callable[[re.Match[str], datetime], list[Span]]:
+def _back(count: int, unit: str = "") -> _Reading:
     return lambda match, now: [_period(unit or _unit(match["unit"]), now, count)]
 
 
@@ -102,39 +107,44 @@ def _day_of_last_week(match: re.Match[str], now: datetime) -> list[Span]:
     return [_period("day", now, now.weekday() + 7 - day)]
 
 
-_FORMS = [
-    (re.compile(pattern, re.ASCII), read)
-    for pattern, read in (
-        (rf"\b{_YEAR}[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)", _on_calendar),
-        (rf"(?<![\w-]){_YEAR}-(?P<month>0[1-9]|1[0-2])(?![\w-])", _on_calendar),
-        (rf"\b{_MONTH} (?:of )?(?P<back>this|last) year\b", _on_calendar),
-        (
-            rf"{_HAN_YEAR}?(?P<month>{_HAN}) ?月 ?(?:(?P<day>{_HAN}) ?[日号號])?",
-            _on_calendar,
-        ),
-        (rf"\b{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _on_calendar),
-        (rf"\b{_MONTH} {_DAY}(?:,? ?{_YEAR})?", _on_calendar),
-        (rf"\b{_MONTH},? (?:of )?{_YEAR}", _on_calendar),
-        # Alone, "may" and "march" are verbs, and "April" a name.
-        (rf"\b(?:in|during|last|this|of|early|late|mid)[ -]{_MONTH}", _on_calendar),
-        (rf"\b(?:in|during|of) {_YEAR}", _on_calendar),
-        (rf"{_YEAR} ?年", _on_calendar),
-        (rf"\b(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)}) (?P<unit>{'|'.join(_UNITS)})s? ago\b", _ago),
-        (rf"(?P<count>{_HAN}) ?[个個]?(?P<unit>天|{_WEEK}|月|年)[之以]?前", _ago),
-        ("大前天", _back(3, "day")),
-        ("(?<![之以目])前年", _back(2, "year")),
-        (rf"上上[个個]?(?P<unit>{_WEEK}|月)", _back(2)),
-        (rf"上[个個]?{_WEEK}(?P<day>[一二三四五六日天])", _day_of_last_week),
-        (r"\bday before yesterday\b|前天", _back(2, "day")),
-        (r"\byesterday\b|\blast night\b|昨[天日晚]", _back(1, "day")),
-        (r"\btoday\b|\bthis (?:morning|afternoon)\b|今[天日早]", _back(0, "day")),
-        (r"\blast (?P<unit>week|month|year)(?:end)?\b", _back(1)),
-        (r"\bthis (?P<unit>week|month|year)\b", _back(0)),
-        (rf"(?:上[个個]?|去)(?P<unit>{_WEEK}|月|年)", _back(1)),
-        (rf"(?:[这這][个個]?|本|今)(?P<unit>{_WEEK}|月|年)", _back(0)),
-        (rf"\b(?:last|on) (?P<name>{'|'.join(_WEEKDAYS)})\b", _weekday),
-    )
-]
+@cache
+def _forms() -> list[tuple[re.Pattern[str], _Reading]]:
+    """Compiled when a query first hints at a time."""
+    return [
+        (re.compile(pattern, re.ASCII), read)
+        for pattern, read in (
+            (rf"\b{_YEAR}[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)", _on_calendar),
+            (rf"(?<![\w-]){_YEAR}-(?P<month>0[1-9]|1[0-2])(?![\w-])", _on_calendar),
+            (rf"\b{_MONTH} (?:of )?(?P<back>this|last) year\b", _on_calendar),
+            (
+                rf"{_HAN_YEAR}?(?P<month>{_HAN}) ?月 ?(?:(?P<day>{_HAN}) ?[日号號])?",
+                _on_calendar,
+            ),
+            (rf"\b{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _on_calendar),
+            (rf"\b{_MONTH} {_DAY}(?:,? ?{_YEAR})?", _on_calendar),
+            (rf"\b{_MONTH},? (?:of )?{_YEAR}", _on_calendar),
+            # Alone, "may" and "march" are verbs, and "April" a name.
+            (rf"\b(?:in|during|last|this|of|early|late|mid)[ -]{_MONTH}", _on_calendar),
+            (rf"\b(?:in|during|of) {_YEAR}", _on_calendar),
+            (rf"{_YEAR} ?年", _on_calendar),
+            (rf"\b{_COUNT} (?P<unit>{'|'.join(_UNITS)})s? ago\b", _ago),
+            (rf"(?P<count>{_HAN}) ?[个個]?(?P<unit>天|{_WEEK}|月|年)[之以]?前", _ago),
+            ("大前天", _back(3, "day")),
+            ("(?<![之以目])前年", _back(2, "year")),
+            (rf"上上[个個]?(?P<unit>{_WEEK}|月)", _back(2)),
+            (rf"上[个個]?{_WEEK}(?P<day>[一二三四五六日天])", _day_of_last_week),
+            (r"\bday before yesterday\b|前天", _back(2, "day")),
+            (r"\byesterday\b|\blast night\b|昨[天日晚]", _back(1, "day")),
+            (r"\btoday\b|\bthis (?:morning|afternoon)\b|今[天日早]", _back(0, "day")),
+            (r"\blast (?P<unit>week|month|year)(?:end)?\b", _back(1)),
+            (r"\bthis (?P<unit>week|month|year)\b", _back(0)),
+            (rf"(?:上[个個]?|去)(?P<unit>{_WEEK}|月|年)", _back(1)),
+            (rf"(?:[这這][个個]?|本|今)(?P<unit>{_WEEK}|月|年)", _back(0)),
+            (rf"\b(?:last|on) (?P<name>{'|'.join(_WEEKDAYS)})\b", _weekday),
+        )
+    ]
+
+
 _HINT = re.compile(rf"\d|[月年天日周週期拜晚早]|day|ago|last|this|\b(?:{'|'.join(_MONTHS)})")
 
 
@@ -142,7 +152,7 @@ def times_in(query: str, now: int) -> tuple[list[Span], str]:
     """The times that the query names, and the rest of it."""
     text = fold(query)
     found: list[list[Span]] = []
-    for pattern, read in _FORMS if _HINT.search(text) else ():
+    for pattern, read in _forms() if _HINT.search(text) else ():
         while len(found) < _MAX_SPANS and (match := pattern.search(text)):
             text = f"{text[: match.start()]} {text[match.end() :]}"
             # Such as a date that the calendar does not have.

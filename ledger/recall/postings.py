@@ -1,6 +1,5 @@
 """The terms of one chain's memories, and which memories hold each."""
 
-import re
 import struct
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
@@ -10,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..beliefs.record import Content
-from ..text import CJK
 from .arrays import NO_NUMBERS, Integers, run_starts, with_room
-from .terms import names_of, pieces_of, stem, words_of
+from .terms import is_cjk, names_of, pieces_of, stem, words_of
 
 # A term's code is a word's place in the vocabulary, or one or two CJK characters. The lowest of
 # those, shifted, is above a billion. A key is a code and a record's number.
@@ -20,7 +18,6 @@ _CHARACTER_BITS, _NUMBER_BITS = 18, 27
 _NUMBER_MASK = (1 << _NUMBER_BITS) - 1
 MOST_TIMES = 255
 _SPACE = ord(" ")
-_IS_CJK = re.compile(f"[{CJK}]").match
 _WORD_CODE = struct.Struct("=I")
 
 _BATCH_CHARACTERS = 1 << 21
@@ -128,7 +125,7 @@ class TermIndex:
         return _Segment(keys[starts], np.minimum(times, MOST_TIMES).astype(np.uint8))
 
     def _code(self, term: str) -> int | None:
-        if _IS_CJK(term):
+        if is_cjk(term):
             return ord(term[0]) << _CHARACTER_BITS | (ord(term[1]) if len(term) > 1 else 0)
         return self._vocabulary.get(term)
 
@@ -182,7 +179,7 @@ def _keys(texts: Sequence[str], first: int, pieces: _Pieces) -> tuple[Integers, 
         singles = characters << _CHARACTER_BITS + _NUMBER_BITS
         singles |= numbers.repeat([len(each) + 1 for each in runs])
         pairs = singles[:-1] | characters[1:] << _NUMBER_BITS
-        is_cjk = characters != _SPACE
-        keys = np.concatenate((keys, singles[is_cjk], pairs[is_cjk[:-1] & is_cjk[1:]]))
+        in_run = characters != _SPACE
+        keys = np.concatenate((keys, singles[in_run], pairs[in_run[:-1] & in_run[1:]]))
     keys.sort()
     return keys, wordings

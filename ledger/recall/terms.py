@@ -3,6 +3,7 @@
 import re
 import threading
 import unicodedata
+from functools import cache
 from operator import add
 
 import Stemmer  # type: ignore[import-not-found, unused-ignore]
@@ -41,8 +42,8 @@ _STOP_CHARACTERS = frozenset(
 
 _ASCII_TOKEN = re.compile(r"[a-z0-9]++(?:[-_.@+/:']++[a-z0-9]++|(?<=\d),\d{3}(?!\d))*+")
 _WORD = rf"(?:[^\W_{CJK}][{MARKS}]*+)++"
-_TOKEN = re.compile(rf"([{CJK}]++)|({_WORD}(?:[-_.@+/:']++{_WORD}|(?<=\d),\d{{3}}(?!\d))*+)")
-_RUN = re.compile(f"([{CJK}]+)")
+_TOKEN = rf"([{CJK}]++)|({_WORD}(?:[-_.@+/:']++{_WORD}|(?<=\d),\d{{3}}(?!\d))*+)"
+_RUN = f"([{CJK}]+)"
 _LANGUAGE = re.compile(r"(?<![a-z0-9])([cf])(\+\+|#)")
 _DIGIT = re.compile(r"\d")
 _JOINER = re.compile(r"[-_.@+/:]+")
@@ -63,6 +64,8 @@ _IDENTIFIER = re.compile(
 )
 
 _local = threading.local()
+_compiled = cache(re.compile)
+"""A pattern that names the CJK characters is slow to compile, and ASCII text needs none."""
 
 
 def index_terms(text: str) -> list[str]:
@@ -91,8 +94,12 @@ def pieces_of(text: str) -> tuple[list[str], str]:
     crosses a piece, so an index can look at each distinct piece once."""
     if text.isascii():
         return text.lower().split(), ""
-    parts = _RUN.split(fold(text))
+    parts = _compiled(_RUN).split(fold(text))
     return " ".join(parts[::2]).split(), " ".join(parts[1::2])
+
+
+def is_cjk(term: str) -> bool:
+    return not term.isascii() and _compiled(_RUN).match(term) is not None
 
 
 def words_of(piece: str) -> list[str]:
@@ -178,7 +185,7 @@ def _split_folded(text: str) -> tuple[list[str], list[str]]:
     if text.isascii():
         tokens = _ASCII_TOKEN.findall(text)
     else:
-        found = _TOKEN.findall(text.translate(_PLAIN))
+        found = _compiled(_TOKEN).findall(text.translate(_PLAIN))
         runs = [run for run, _ in found if run]
         tokens = [token for _, token in found if token]
     words = []

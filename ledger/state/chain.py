@@ -27,7 +27,7 @@ RESTORES_CHAIN = "restores"
 
 _MAX_SHARED = 1024
 
-# Rough sizes in memory, measured with tracemalloc; text counts again in the search index.
+# Rough sizes in memory, measured with tracemalloc. The search indexes count their own.
 _CHAIN_BYTES, _CHANGE_BYTES, _CONTENT_BYTES, _BYTES_PER_SEALED_BYTE = 2000, 450, 600, 3
 
 

@@ -1,6 +1,7 @@
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
+from unicodedata import normalize
 
 import pytest
 from hypothesis import given, settings
@@ -74,3 +75,8 @@ def test_index_holds_the_terms_that_each_text_has_alone(texts):
         held[number][terms[place]] = times
     assert held == expected
     assert index.lengths[: len(contents)].tolist() == [each.total() for each in expected]
+
+
+def test_folding_is_normalising_and_case_folding():
+    text = "你好，ＡＢ！（ß）？\u0301：；"
+    assert fold(text) == normalize("NFKC", normalize("NFKC", text).casefold())

@@ -109,3 +109,16 @@ def test_context_embeds_its_query_only_if_it_has_to_search(ledger, embedder):
         "Sold the auto"
     ]
     assert embedder.calls == [["car"]]
+
+
+def test_turns_lend_to_their_neighbours_past_a_revoked_one(ledger, open_indexed):
+    ann = ledger.session("ann", id="chat")
+    turns = ("at0 Where was the holiday?", "at40 Wait", "at50 Crete", "at60 Lovely", "at70 Bye")
+    said = [ann.record(text, source="user") for text in turns]
+    ann.revoke(said[1].id, reason="Not said")
+    hits = open_indexed().session("ann").search("at0 holiday plans today")
+    parts = {hit.memory.text: hit.parts for hit in hits}
+    asked, answer = parts["at0 Where was the holiday?"], parts["at50 Crete"]
+    assert answer["neighbours"] >= 0.7 * (asked["keywords"] + asked["vector"])
+    assert answer.keys() >= {"sitting", "date"}
+    assert "at40 Wait" not in parts
