@@ -2,6 +2,7 @@
 
 import hmac
 import os
+from typing import Any
 
 import msgspec
 from cryptography.exceptions import InvalidTag
@@ -49,8 +50,8 @@ class Key(msgspec.Struct, frozen=True, gc=False):
     def __repr__(self) -> str:
         return f"Key({self.id!r})"
 
-    def __rich_repr__(self) -> tuple[str]:
-        return (self.id,)
+    def __rich_repr__(self) -> list[tuple[str, Any]]:
+        return [("id", self.id)]
 
     def seal(self, plain: bytes, context: str) -> bytes:
         return seal(AESGCM(self.secret[:32]), plain, context)

@@ -1,7 +1,7 @@
 """A transaction that any worker can continue."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 
 import msgspec
 
@@ -121,8 +121,10 @@ class SharedTransaction(Transaction):
     def _embed_writes(self) -> None:
         """Each has its vector already."""
 
-    def _staging_view(self, draft: Draft) -> AbstractContextManager[View]:
-        return self._locked_view()
+    @contextmanager
+    def _staging_view(self, draft: Draft) -> Iterator[View]:
+        with self._locked_view() as view:
+            yield view
 
     @contextmanager
     def _locked_view(self) -> Iterator[View]:
