@@ -44,6 +44,7 @@ _SENTENCE_BREAK = re.compile(r"[\n。！？\ud800]|(?<!\b[DM]r)(?<!\bMrs)(?<!\bM
 _CLAUSE_BREAK = re.compile(r"[,;，；]| (?:so|but|and(?= (?:please|can|could|$)))\b", re.IGNORECASE)
 _STATES = re.compile(r"\b(?:i|im|we|is|are|has|have|as an?)\b|我.*[是有在对不吃]", re.IGNORECASE)
 _LOOK_BACK_CHARS = 300
+_MAX_LEAD_INS = 1_000
 _SENTENCE = re.compile(r"(?:[^\n.!?。！？]|(?<=\S)[.!?](?=\w))+[.!?。！？]*")
 # No stored text holds a lone surrogate.
 _GAP = "\ud800"
@@ -57,10 +58,14 @@ def own_words(text: str) -> str:
     # A quoted word or title is part of the speaker's own sentence.
     text = _QUOTED.sub(lambda found: _GAP if _FIRST_PERSON.search(found[0]) else found[0], text)
     kept, at = [], 0
-    for found in _HANDED_OVER.finditer(text):
+    for number, found in enumerate(_HANDED_OVER.finditer(text)):
         near = max(at, found.start() - _LOOK_BACK_CHARS)
         breaks = _SENTENCE_BREAK.finditer(text, near, found.start())
         start = max((each.end() for each in breaks), default=near)
+        if number == _MAX_LEAD_INS:
+            # Each is costly to judge. In doubt, the rest is someone else's.
+            text = text[:start]
+            break
         if _GOES_ON.search(text[start : found.end()]) and _TEXT_NEXT.match(text, found.end()):
             continue
         kept.append(text[at:start] + _whole_clauses(text[start : found.start()]))

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memory_ledger import InvalidInputError, check_import
-from memory_ledger.ingest.readers import json_text
+from memory_ledger.ingest.readers import json_text, tables
 from memory_ledger.ingest.readers.entries import Tally
 from memory_ledger.ingest.readers.options import parse_options
 from memory_ledger.ingest.readers.reading import Reading
@@ -202,3 +202,18 @@ def test_rows_that_are_no_memories_are_left_out_and_counted():
         ["Tea"],
         6,
     )
+
+
+def test_a_row_over_many_lines_is_held_to_the_limit_of_one(monkeypatch):
+    monkeypatch.setattr(tables, "_MAX_ROW_CHARACTERS", 20)
+    row = '"' + "x\n" * 8 + 'x"\n'
+    assert len(read("text\n" + row * 3)) == 3
+    with pytest.raises(InvalidInputError, match="line 2: the row is over the limit"):
+        read('text\n"x' + row[1:])
+
+
+def test_the_limit_on_one_json_value_is_exact(monkeypatch):
+    monkeypatch.setattr(json_text, "_MAX_VALUE_CHARACTERS", 100_000)
+    assert len(read('{"text": "x"'.ljust(99_999) + "}")) == 1
+    with pytest.raises(InvalidInputError, match="one JSON value is over the limit"):
+        read('{"text": "x"'.ljust(100_000) + "}")

@@ -1,6 +1,7 @@
 import pytest
 
 from memory_ledger import InvalidInputError
+from memory_ledger.ingest.own_words import own_words
 
 
 def extracted(ledger, text, **more):
@@ -122,3 +123,9 @@ def test_bytes_are_refused(ledger):
     for content in (b"Hello", [{"type": "text", "text": bytearray(b"Hello")}]):
         with pytest.raises(InvalidInputError, match="holds bytes"):
             extracted(ledger, content)
+
+
+def test_past_a_thousand_lead_ins_the_rest_is_not_the_speakers_own():
+    going_on = "Edit: I am vegan.\n"
+    assert own_words(going_on * 1000) == going_on * 1000
+    assert own_words(going_on * 1001 + "My name is Eve.") == going_on * 1000
