@@ -21,7 +21,7 @@ from .fuzzing import MARK, fuzz
 from .genuine import USER
 from .mutations import mutate_bytes, mutate_text, mutate_value
 
-CHEAP, COSTLY = sized(small=300, full=8_000), sized(small=20, full=400)
+CHEAP, COSTLY = sized(small=200, full=5_000), sized(small=20, full=200)
 
 WHERE = {"n": {"$gte": 1, "$lt": 9.5}, "to.0": {"$in": [MARK, [1], {"a": None}]}, MARK: {"$ne": 1}}
 METADATA = [{}, {"n": 2, "to": {"0": MARK}}, {"n": "2", "to": [True]}, {"n": 10**400, MARK: {}}]

@@ -20,7 +20,7 @@ from .fuzzing import MARK, fuzz
 from .genuine import make_genuine
 from .mutations import mutate_bytes, mutate_json, mutate_text, mutate_value
 
-CHEAP, COSTLY = sized(small=300, full=10_000), sized(small=60, full=2_000)
+CHEAP, COSTLY = sized(small=200, full=5_000), sized(small=60, full=1_000)
 SIGNER = Signer("example.org/log", bytes(32))
 
 

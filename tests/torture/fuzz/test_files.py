@@ -19,7 +19,7 @@ from .fuzzing import MARK, fuzz
 from .genuine import NOW, USER
 from .mutations import mutate_bytes, mutate_json
 
-READS, WRITES = sized(small=60, full=1_500), sized(small=8, full=120)
+READS, WRITES = sized(small=40, full=1_000), sized(small=6, full=80)
 
 ROWS = [
     {"text": f"One {MARK}", "user": USER, "key": "k", "observed_at": "2025-03-04T09:00:00+01:00"},

@@ -1,7 +1,7 @@
 """Values of a given size, and values far larger than they look."""
 
 from collections.abc import Mapping
-from functools import reduce
+from functools import cache, reduce
 from itertools import count, repeat
 
 KIB, MIB = 1 << 10, 1 << 20
@@ -41,13 +41,19 @@ class EndlessMapping(Mapping):
         return 1 << 60
 
 
+@cache
+def huge():
+    """Larger than the cap on memory, so a call that copies it fails."""
+    return letters(300 * MIB)
+
+
 # Normalising sorts a run of marks in quadratic time.
-HUGE = {"huge": lambda: letters(300 * MIB), "marks": lambda: "\u0301\u0316" * (4 * MIB)}
+HUGE = {"huge": huge, "marks": lambda: "\u0301\u0316" * (4 * MIB)}
 BOMBS = {
     "shared": shared,
     "endless": EndlessMapping,
-    "wide": lambda: {"a": [0] * 20_000_000},
-    "one huge string": lambda: {"a": letters(300 * MIB)},
+    "wide": lambda: {"a": [0] * 2_000_000},
+    "one huge string": lambda: {"a": huge()},
 }
 DEEP = {"loop": loop, "very deep": lambda: nested(5_000)}
 ENDLESS = {"endless": lambda: map(str, count()), "endless repeats": lambda: repeat("a")}

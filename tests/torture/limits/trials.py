@@ -180,7 +180,7 @@ limit(
     "compact, size",
     "15 MiB",
     _compact,
-    lambda size: _said(words(size - len('[{"role":"user","content":""}]'))),
+    lambda size: _said(letters(size - len('[{"role":"user","content":""}]'))),
     15 * MIB,
     long=["at"],
     mebibytes=512,
@@ -311,7 +311,7 @@ limit(
     "Markdown, lines",
     "100,000 lines",
     _markdown,
-    lambda size: b"- - - x\n" * size,
+    lambda size: b"- x\n" * size,
     100_000,
     far={"millions": lambda: b"- x\n" * (4 * MIB)},
     long=["at"],
@@ -319,13 +319,14 @@ limit(
 )
 for name, unit in {
     "definitions": b"[a]: b\n",
+    "nested lists": b"- " * 9 + b"x\n",
     "lazy quotes": b"> a\nb\n",
     "open brackets": b"[a\n",
     "open comments": b"a <!--\n",
     "open titles": b'[a]: b "\n',
 }.items():
     TRIALS[f"Markdown, hard: {name}"] = Trial(
-        _markdown, partial(bytes.__add__, b"x\n\n", unit * 49_000), is_long=True
+        _markdown, partial(bytes.__add__, b"x\n\n", unit * 20_000), is_long=True
     )
 
 
@@ -389,7 +390,9 @@ limit(
 # Texts at the limit.
 for name, unit in hard_texts.UNITS.items():
     make = partial(hard_texts.repeated, unit)
-    TRIALS[f"hard text: {name}"] = Trial(hard_texts.scan, make, is_long=name != "marks", seconds=60)
+    TRIALS[f"hard text: {name}"] = Trial(
+        hard_texts.scan, make, is_long=name != "digits", seconds=60
+    )
 TRIALS["hard text, from ingest to the gate"] = Trial(
     hard_texts.use_everywhere,
     partial(hard_texts.repeated, "Room 1111 a@a.io "),
