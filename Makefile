@@ -14,6 +14,7 @@ export PATH := $(CURDIR)/$(BIN):$(CURDIR)/$(OPA_PREFIX)/bin:$(CURDIR)/$(VAULT_PR
 
 .PHONY: help venv demo test test-full model-check model-walk lint opa policy policy-check install-check pins clean
 .PHONY: interface services services-stop opa-path vault restart-load pgvector-recall erasure-scaling recall
+.PHONY: bench peers growth throughput performance
 .PHONY: llama-check console console-latency torture
 
 help: ## List the targets
@@ -48,6 +49,17 @@ model-walk: venv ## Hold every trace of four steps against the model; ARGS="--le
 
 bench: peers ## Time the ledger beside Mem0 and LangGraph's stores; see ARGS=--help
 	@bash scripts/services.sh with $(PEERS) -m benchmarks.peers $(ARGS)
+
+growth: venv ## Compare ledgers of 100,000 and 1,000,000 memories; see ARGS=--help
+	$(BIN)/python -m benchmarks.growth $(ARGS)
+
+throughput: venv ## Load the HTTP server, on SQLite and on PostgreSQL
+	@bash scripts/services.sh with $(BIN)/python -m benchmarks.throughput $(ARGS)
+
+performance: ## Run those three, and refresh docs/performance.md; ARGS goes to growth
+	$(MAKE) bench ARGS=--publish
+	$(MAKE) throughput ARGS=--publish
+	$(MAKE) growth ARGS="--publish $(ARGS)"
 
 restart-load: venv ## 10,000 operations from 32 clients on 4 workers, while PostgreSQL restarts
 	@bash scripts/services.sh with $(BIN)/python -m benchmarks.restart_load $(ARGS)

@@ -13,6 +13,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from .tables import table
+from .timing import require
+
 Row = dict[str, Any]
 
 
@@ -50,11 +53,6 @@ def memorybank_rows(path: Path) -> Iterator[Row]:
                         }
 
 
-def require(holds: object, claim: str) -> None:
-    if not holds:
-        raise SystemExit(f"not true: {claim}")
-
-
 def run(english: list[Row], chinese: list[Row], folder: Path) -> dict[str, float]:
     """Checks every result, and returns the seconds that each command took, start-up included."""
     seconds: dict[str, float] = {}
@@ -74,28 +72,28 @@ def run(english: list[Row], chinese: list[Row], folder: Path) -> dict[str, float
         file = folder / f"{language}.jsonl"
         file.write_text("".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
         report = command(f"import {len(rows):,} {language} rows", "import", file)
-        require(report["imported"] == len(rows), "every row is imported")
-    require(command("import the Chinese again", "import", file)["imported"] == 0, "a rerun skips")
+        require(report["imported"] == len(rows), "a row was left out")
+    require(command("import the Chinese again", "import", file)["imported"] == 0, "a rerun doubled")
 
     first, erased = english[0]["user"], chinese[0]["user"]
     hits = command("search in English", "search", "support groups", "--user", first)
-    require("support group" in hits[0]["memory"]["text"], "an English phrase is found")
+    require("support group" in hits[0]["memory"]["text"], "an English phrase was missed")
     hits = command("search in Chinese", "search", "钢琴", "--user", erased)
-    require("钢琴" in hits[0]["memory"]["text"], "a Chinese word is found mid-sentence")
+    require("钢琴" in hits[0]["memory"]["text"], "a Chinese word was missed mid-sentence")
 
     others = sorted({row["user"] for row in english + chinese} - {erased})
     before = [command("", "list", "--user", user) for user in others]
     count = sum(row["user"] == erased for row in chinese)
     step = f"erase one person's {count} memories"
     receipt = command(step, "erase", "--subject", erased, "--reason", "pipl-47", "--yes")
-    require(receipt["erased"] == count, "the receipt counts every memory")
+    require(receipt["erased"] == count, "the receipt miscounts")
     (folder / "receipt.json").write_text(json.dumps(receipt))
     command("verify the receipt", "verify-receipt", folder / "receipt.json", "--key", key)
-    require(command("", "list", "--user", erased) == [], "nothing of the person is left")
+    require(command("", "list", "--user", erased) == [], "something of the person is left")
     after = [command("", "list", "--user", user) for user in others]
-    require(after == before, "the others are unchanged")
-    require(sum(map(len, after)) == len(english + chinese) - count, "the others are whole")
-    require(command("verify the ledger", "verify")["ok"], "the ledger verifies")
+    require(after == before, "the others changed")
+    require(sum(map(len, after)) == len(english + chinese) - count, "the others lack rows")
+    require(command("verify the ledger", "verify")["ok"], "the ledger did not verify")
     return seconds
 
 
@@ -105,8 +103,8 @@ def main() -> None:
     english, chinese = locomo_rows(Path(sys.argv[1])), memorybank_rows(Path(sys.argv[2]))
     with tempfile.TemporaryDirectory() as folder:
         seconds = run(list(english), list(chinese), Path(folder))
-    for step, taken in seconds.items():
-        print(f"| {step} | {taken:.2f} s | {taken / seconds['init']:.1f} |")
+    rows = [(step, f"{s:.2f} s", f"{s / seconds['init']:.1f}") for step, s in seconds.items()]
+    print(table("", ("Command", "Time", "Against `init`"), rows))
 
 
 if __name__ == "__main__":

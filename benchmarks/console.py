@@ -9,12 +9,9 @@ if a page gives a wrong answer.
 
 import argparse
 import html
-import math
 import os
 import random
 import re
-import tempfile
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -25,6 +22,10 @@ import httpx
 
 from memory_ledger import Ledger, Principal
 from tests.http.server import start_server
+
+from .places import scratch_folder
+from .tables import table
+from .timing import percentile, stopwatch, timed
 
 PER_USER = 100
 POLICY = {
@@ -173,10 +174,8 @@ class Visitor:
             if (name := repr(probe)) not in kept:
                 kept[name] = self._later_page(probe)
             probe = Probe(kept[name], probe.expect)
-        start = time.perf_counter()
-        page = self._open(probe)
-        elapsed = (time.perf_counter() - start) * 1e3
-        return elapsed if page.status_code == 200 and probe.expect in page.text else None
+        seconds, page = timed(self._open, probe)
+        return 1e3 * seconds if page.status_code == 200 and probe.expect in page.text else None
 
     def _later_page(self, probe: Probe) -> str:
         page = self._open(probe)
@@ -188,23 +187,22 @@ class Visitor:
 
 
 def seconds_of(work: Callable[[], object]) -> str:
-    start, cpu = time.perf_counter(), time.process_time()
-    work()
-    return f"{time.perf_counter() - start:.1f} s ({time.process_time() - cpu:.1f} s of CPU)"
+    with stopwatch() as elapsed:
+        work()
+    return f"{elapsed.seconds:.1f} s ({elapsed.cpu_seconds:.1f} s of CPU)"
 
 
 def report(times: dict[str, list[float | None]]) -> bool:
-    right = {name: sorted(filter(None, each)) for name, each in times.items() if all(each)}
-    base = median(next(iter(right.values())))
-    print("| Page | Median, ms | p95, ms | Median / base |\n|---|---|---|---|")
-    over = 0
+    right = {name: each for name, each in times.items() if all(each)}
+    base, rows, over = median(next(iter(right.values()))), [], 0
     for name in times:
         if name not in right:
-            print(f"| {name} | wrong answer | | |")
+            rows.append((name, "wrong answer", "", ""))
             continue
-        middle, p95 = median(right[name]), right[name][math.ceil(0.95 * len(right[name])) - 1]
+        middle, p95 = median(right[name]), percentile(right[name], 0.95)
         over += p95 >= TARGET_MS
-        print(f"| {name} | {middle:.0f} | {p95:.0f} | {middle / base:.1f} |")
+        rows.append((name, f"{middle:.0f}", f"{p95:.0f}", f"{middle / base:.1f}"))
+    print(table("", ("Page", "Median, ms", "p95, ms", "Median / base"), rows))
     print(f"\n{over} of {len(right)} pages have a p95 of {TARGET_MS} ms or more.")
     print(f"Load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores.", flush=True)
     return len(right) == len(times)
@@ -253,8 +251,8 @@ def main() -> None:
     options = parser.parse_args()
     if options.memories < PER_USER or options.samples < 1:
         parser.error(f"give at least {PER_USER} memories and one sample")
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = options.folder or Path(scratch, "memory")
+    with scratch_folder() as scratch:
+        folder = options.folder or scratch / "memory"
         if not run(folder, options.memories // PER_USER, options.samples):
             raise SystemExit(1)
 

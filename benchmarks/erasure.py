@@ -7,37 +7,30 @@ two ledgers take turns. Times run from the call to the verified receipt, on SQLi
 """
 
 import argparse
-import json
-import tempfile
-import time
-from collections.abc import Iterable
-from pathlib import Path
 from statistics import median
 
 from memory_ledger import Ledger
 
+from . import corpus
+from .places import Place, new_place, scratch_folder
+from .population import PER_USER, populate
+from .tables import table
+from .timing import Elapsed, require, stopwatch
+
 ROUNDS = 5
 
 
-def load(folder: Path, rows: Iterable[tuple[str, int]]) -> None:
-    path = folder.with_suffix(".jsonl")
-    with path.open("w") as file:
-        for user, number in rows:
-            text = f"On visit {number} the customer asked for the parcel to go to the usual place"
-            file.write(json.dumps({"user": user, "text": text}) + "\n")
-    with Ledger.open(folder) as ledger:
-        ledger.import_file(path, source="user")
-
-
-def time_erasure(folder: Path, count: int) -> tuple[float, float]:
-    load(folder, (("subject", number) for number in range(count)))
-    with Ledger.open(folder) as ledger:
-        start = time.perf_counter(), time.process_time()
+def time_erasure(place: Place, count: int) -> Elapsed:
+    texts = corpus.texts("subject", count)
+    with Ledger.open(place.folder) as ledger:
+        for start in range(0, count, PER_USER):
+            with ledger.session("subject").transaction() as tx:
+                for text in texts[start : start + PER_USER]:
+                    tx.record(text, source="user")
+    with Ledger.open(place.folder) as ledger, stopwatch() as elapsed:
         receipt = ledger.erase(subject="subject")
-        seconds = time.perf_counter() - start[0], time.process_time() - start[1]
-    if receipt.erased != count:
-        raise SystemExit(f"{receipt.erased} of {count} memories were erased")
-    return seconds
+    require(receipt.erased == count, f"{receipt.erased} of {count} memories were erased")
+    return elapsed
 
 
 def main() -> None:
@@ -45,21 +38,22 @@ def main() -> None:
     parser.add_argument("--memories", type=int, default=100_000)
     parser.add_argument("--subject", type=int, default=10_000)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        folders = {n: Path(scratch, str(n)) for n in (options.memories, 10 * options.memories)}
-        for size, folder in folders.items():
-            load(folder, ((f"user-{n // 100}", n) for n in range(size - options.subject)))
-        rounds = [
-            [time_erasure(folder, options.subject) for folder in folders.values()]
-            for _ in range(ROUNDS)
+    sizes = (options.memories, 10 * options.memories)
+    with scratch_folder() as scratch:
+        places = [new_place(scratch, str(size)) for size in sizes]
+        for size, place in zip(sizes, places, strict=True):
+            populate(place, (size - options.subject) // PER_USER, vectors=False)
+        rounds = [[time_erasure(place, options.subject) for place in places] for _ in range(ROUNDS)]
+    rows = []
+    for clock, field in (("wall", "seconds"), ("CPU", "cpu_seconds")):
+        columns = [
+            [getattr(each, field) for each in column] for column in zip(*rounds, strict=True)
         ]
-    print("| Clock | Memories | Median | Range | Ratio |\n|---|---|---|---|---|")
-    for place, clock in enumerate(("wall", "CPU")):
-        columns = [[each[place] for each in column] for column in zip(*rounds, strict=True)]
-        for size, times in zip(folders, columns, strict=True):
+        for size, times in zip(sizes, columns, strict=True):
             spread = f"{min(times):.2f} to {max(times):.2f} s"
             ratio = median(times) / median(columns[0])
-            print(f"| {clock} | {size:,} | {median(times):.2f} s | {spread} | {ratio:.2f} |")
+            rows.append((clock, f"{size:,}", f"{median(times):.2f} s", spread, f"{ratio:.2f}"))
+    print(table("", ("Clock", "Memories", "Median", "Range", "Ratio"), rows))
 
 
 if __name__ == "__main__":

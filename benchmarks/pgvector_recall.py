@@ -15,6 +15,8 @@ import numpy as np
 
 from memory_ledger import Ledger
 
+from .timing import percentile
+
 DIMENSIONS, LIMIT = 384, 10
 TARGET = 0.95
 
@@ -67,7 +69,7 @@ def measure(open_ledger, folder: Path, memories: int, queries: int, seed: int = 
         import_seconds,
         times[0],
         statistics.median(times[1:]),
-        float(np.percentile(times[1:], 95)),
+        percentile(times[1:], 0.95),
     )
 
 

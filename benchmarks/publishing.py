@@ -12,10 +12,9 @@ from dataclasses import asdict
 from pathlib import Path
 from statistics import median
 
+from .processes import ROOT
 from .tables import rounded
 from .timing import timed
-
-ROOT = Path(__file__).parent.parent
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:

@@ -18,6 +18,8 @@ from memory_ledger import Ledger, LedgerError, Principal, connect
 from tests.http.server import start_server
 from tests.store.cluster import ROOT_KEY, private_cluster
 
+from .timing import percentile
+
 MIX = {"event": 30, "update": 25, "transaction": 10, "search": 25, "action": 10}
 POLICY = {"actions": {"pay": {"arguments": {"amount": {"max": 1_000_000}}}}}
 CLIENTS_PER_USER, KEYS = 2, 5
@@ -167,7 +169,7 @@ def main():
         "of them, after the restart": f"{outcome.after_restart:,}",
         "database down for": f"{outcome.outage_seconds:.1f} s",
         "median, 99th percentile, longest": ", ".join(
-            f"{latencies[int(share * (len(latencies) - 1))]:.2f} s" for share in (0.5, 0.99, 1)
+            f"{percentile(latencies, share):.2f} s" for share in (0.5, 0.99, 1)
         ),
         "operations that failed": dict(outcome.failed) or 0,
         "writes acknowledged": f"{outcome.acknowledged:,}",

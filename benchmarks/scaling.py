@@ -8,8 +8,6 @@ Times are this process's CPU time, which leaves out waiting for the disk or for 
 import gc
 import shutil
 import sys
-import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -17,15 +15,19 @@ from statistics import median
 
 from memory_ledger import Ledger, Session
 
+from .places import scratch_folder
+from .tables import table
+from .timing import require, stopwatch
+
 SIZES = (1_250, 2_500, 5_000, 10_000)
 REPEATS = 3
 EARLY, LATE, WINDOW, ROUNDS = 50, 5_000, 40, 5
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
+    with stopwatch() as elapsed:
+        work()
+    return elapsed.cpu_seconds
 
 
 def build_lineage(folder: Path, shape: str, size: int) -> None:
@@ -40,8 +42,8 @@ def build_lineage(folder: Path, shape: str, size: int) -> None:
 
 def time_cascade(built: Path, state: str, size: int) -> float:
     """Times the one commit that moves every descendant, on a copy with its scope in the cache."""
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = shutil.copytree(built, Path(scratch, "memory"))
+    with scratch_folder() as scratch:
+        folder = shutil.copytree(built, scratch / "memory")
         with Ledger.open(folder) as ledger:
             session = ledger.session("alice")
             root = session.remember("Lives in Oslo", key="root", source="user")
@@ -52,17 +54,15 @@ def time_cascade(built: Path, state: str, size: int) -> float:
                 change = partial(session.revoke, root.id, reason="wrong")
             seconds = cpu_seconds(change)
             moved = sum(memory.id != root.id for memory in session.memories(state=state))
-    if moved != size:
-        raise SystemExit(f"{moved} of {size} descendants became {state}")
+    require(moved == size, f"{moved} of {size} descendants became {state}")
     return seconds
 
 
-def cascades() -> None:
-    print("| Shape | Becomes | " + " | ".join(f"{size:,}" for size in SIZES) + " |")
-    print("|---" * (2 + len(SIZES)) + "|")
+def cascades() -> str:
+    rows = []
     for shape in ("chain", "fan"):
-        with tempfile.TemporaryDirectory() as scratch:
-            folders = {size: Path(scratch, str(size)) for size in SIZES}
+        with scratch_folder() as scratch:
+            folders = {size: scratch / str(size) for size in SIZES}
             for size, folder in folders.items():
                 build_lineage(folder, shape, size)
             for state in ("stale", "revoked"):
@@ -75,7 +75,8 @@ def cascades() -> None:
                     f"{seconds * 1e3:.0f} ms ({seconds / size / (times[0] / SIZES[0]):.2f})"
                     for size, seconds in zip(SIZES, times, strict=True)
                 ]
-                print(f"| {shape} | {state} | {' | '.join(cells)} |", flush=True)
+                rows.append((shape, state, *cells))
+    return table("", ("Shape", "Becomes", *(f"{size:,}" for size in SIZES)), rows)
 
 
 class Conversation:
@@ -92,8 +93,7 @@ class Conversation:
         order = 7_000_001 + 37 * self._written
         text = f"The customer asked us to send the parcel to the usual address, as order {order}"
         memory = (self._kept or self._open()).remember(text, key=self._key)
-        if memory.state != "active" or memory.text != text:
-            raise SystemExit("a write did not become a new, active memory")
+        require((memory.state, memory.text) == ("active", text), "a write was not accepted")
 
     def write_until(self, count: int) -> None:
         while self._written < count:
@@ -103,7 +103,7 @@ class Conversation:
 def time_writes(key: str | None, new_handles: bool) -> tuple[float, float]:
     """Early and late writes alternate, so that both meet the same machine."""
     early, late = [], []
-    with tempfile.TemporaryDirectory() as scratch, Ledger.open(scratch) as ledger:
+    with scratch_folder() as scratch, Ledger.open(scratch) as ledger:
         long = Conversation(ledger, "long", key, new_handles)
         long.write_until(LATE - WINDOW * ROUNDS // 2)
         for n in range(ROUNDS):
@@ -115,16 +115,16 @@ def time_writes(key: str | None, new_handles: bool) -> tuple[float, float]:
     return median(early), median(late)
 
 
-def sessions() -> None:
-    print(f"| Writes | {EARLY}th | {LATE:,}th | Ratio |\n|---|---|---|---|")
+def sessions() -> str:
+    rows = []
     for name, key, new_handles in (
         ("no key", None, False),
         ("one key, rewritten", "order", False),
         ("no key, a new `Session` for each", None, True),
     ):
         early, late = time_writes(key, new_handles)
-        row = f"| {name} | {early * 1e3:.2f} ms | {late * 1e3:.2f} ms | {late / early:.2f} |"
-        print(row, flush=True)
+        rows.append((name, f"{early * 1e3:.2f} ms", f"{late * 1e3:.2f} ms", f"{late / early:.2f}"))
+    return table("", ("Writes", f"{EARLY}th", f"{LATE:,}th", "Ratio"), rows)
 
 
 def main(names: list[str]) -> None:
@@ -132,8 +132,7 @@ def main(names: list[str]) -> None:
     if not set(names) <= parts.keys():
         raise SystemExit(__doc__)
     for name in names or parts:
-        parts[name]()
-        print()
+        print(parts[name](), end="\n\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,10 @@
 """Clocks, percentiles and peak memory."""
 
 import math
-import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -51,9 +49,3 @@ def in_turn(contenders: Sequence[T], round_number: int) -> list[T]:
     """Another goes first in each round, so that none always inherits the same one's disk queue."""
     first = round_number % len(contenders)
     return [*contenders[first:], *contenders[:first]]
-
-
-def peak_bytes(process: int | str = "self") -> int:
-    """The peak resident size, on Linux. `getrusage` would count the parent's as well."""
-    status = Path(f"/proc/{process}/status").read_text()
-    return 1024 * int(re.findall(r"VmHWM:\s+(\d+) kB", status)[0])

@@ -5,7 +5,7 @@ from dataclasses import replace
 from importlib.metadata import version
 
 from .. import publishing
-from . import report
+from . import chart, report
 from .contenders import CONTENDERS
 from .rounds import ROWS, measure
 from .targets import outcomes
@@ -28,7 +28,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--entries", type=int, nargs=2, metavar="N", help="the logs to verify")
     publishing.add_options(parser)
     options = parser.parse_args(arguments)
-    if options.publish and (options.rows or options.only):
+    if options.publish and (options.rows or options.only or options.entries):
         parser.error("only a whole run can be published")
     given = {
         "rounds": options.rounds,
@@ -43,14 +43,9 @@ def main(arguments: list[str] | None = None) -> None:
     setting += [f"PostgreSQL {results.postgres}"] if results.postgres else []
     for module in dict.fromkeys(contender.module for contender in contenders):
         setting += [f"{name} {version(name)}" for name in LIBRARIES.get(module, ())]
-    blocks = {
-        "targets": report.targets(results),
-        "times": report.times(results),
-        "losses": report.losses(results),
-        "stores": f"{report.stores(results)}\n\n{', '.join(setting)}.",
-    }
+    blocks = report.blocks(results, ", ".join(setting))
     data = {"setting": setting, **vars(results), "targets": list(outcomes(results.figures))}
-    publishing.deliver(options, "peers", data, blocks)
+    publishing.deliver(options, "peers", data, blocks, chart.draw(results))
     print(report.cpu_times(results))
 
 

@@ -115,7 +115,40 @@ def losses(results: Results) -> str:
                 times_more = f"{costs[ours.name] / costs[best]:.2f} times"
                 unit = "the bytes" if work == "bytes" else "the time"
                 lines.append(f"- {title}, {on}: {times_more} {unit} of {CONTENDERS[best].label}.")
-    return "\n".join(lines) or "No peer did better at anything that was measured."
+    return "\n".join(lines) or "No peer that was measured did better."
+
+
+def billion(results: Results) -> str | None:
+    """Arithmetic on the PostgreSQL figures, for 1,000 tenants of a million memories each."""
+    works = ("write", "bulk", "writers")
+    found = [results.figures.get(work, {}).get("ledger-pg") for work in works]
+    if not all(found):
+        return None
+    write, bulk, writers = found
+    least, most = sorted((bulk.bytes_per_memory, write.bytes_per_memory))
+    rate = 1e3 / writers.mean_ms
+    rows = [
+        ("One tenant of a million", f"{rounded(least / 1e3)} to {rounded(most / 1e3)} GB"),
+        ("One server of 100 tenants", f"{rounded(least / 10)} to {rounded(most / 10)} GB"),
+        ("Ten servers: a billion", f"{rounded(least / 1e3)} to {rounded(most / 1e3)} TB"),
+        ("Loading one tenant, from one process", f"{rounded(bulk.mean_ms * 1e3 / 60)} minutes"),
+        (
+            "Single writes to one tenant, from one process",
+            f"{rounded(rate)} a second, or {rounded(rate * 86_400 / 1e6)} million a day",
+        ),
+    ]
+    return table("", ("On paper", "From the figures above"), rows)
+
+
+def blocks(results: Results, setting: str) -> dict[str, str]:
+    """By the name of their place in docs/performance.md."""
+    plan = billion(results)
+    return {
+        "targets": targets(results),
+        "times": times(results),
+        "losses": losses(results),
+        "stores": f"{stores(results)}\n\n{setting}.",
+    } | ({"billion": plan} if plan else {})
 
 
 def cpu_times(results: Results) -> str:

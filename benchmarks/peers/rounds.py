@@ -1,11 +1,10 @@
 """Prepares the stores, and has the contenders take turns at each kind of work."""
 
-import multiprocessing
 import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +12,7 @@ from statistics import median
 from typing import NamedTuple
 
 from ..places import Place, durable_postgres, new_place, scratch_folder
+from ..processes import own_process
 from ..timing import WrongResultError, in_turn, percentile, require
 from . import work
 from .contenders import Contender
@@ -26,6 +26,8 @@ class Work(NamedTuple):
     take_turn: Callable[..., Turn]
     only: Collection[str] = ()
     """The contenders that do it, if not all."""
+    every: int = 1
+    """Slow work is done in every second round."""
 
 
 _OURS, _EMBEDDED = ("ledger", "ledger-pg"), ("ledger",)
@@ -37,10 +39,10 @@ WORK = {
     "bulk": Work("bulk", "bulk", work.bulk),
     "search-small": Work("search-small", "small", partial(work.search, kind="small")),
     "search-large": Work("search-large", "large", partial(work.search, kind="large")),
-    "first-search": Work("first-search", "large", work.first_search),
-    "verify-short": Work("verify", "short", work.verify, _EMBEDDED),
-    "verify": Work("verify", "long", work.verify, _EMBEDDED),
-    "signatures": Work("verify", "short", work.bare_signatures, _EMBEDDED),
+    "first-search": Work("first-search", "large", work.first_search, every=2),
+    "verify-short": Work("verify", "short", work.verify, _EMBEDDED, 2),
+    "verify": Work("verify", "long", work.verify, _EMBEDDED, 2),
+    "signatures": Work("verify", "short", work.bare_signatures, _EMBEDDED, 2),
     "help": Work("help", "write", work.show_help, _EMBEDDED),
 }
 ROWS = list(dict.fromkeys(each.row for each in WORK.values()))
@@ -88,10 +90,6 @@ def _figure(turns: Sequence[Turn], bytes_per_memory: float | None) -> Figure:
     )
 
 
-def _process() -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-
-
 class _Run:
     """Each contender has a process, so that none pays for another's heap or threads."""
 
@@ -99,7 +97,9 @@ class _Run:
         self._sizes, self._folder = sizes, stack.enter_context(scratch_folder())
         needs_server = any(contender.databases for contender in contenders)
         self._cluster = stack.enter_context(durable_postgres()) if needs_server else None
-        self._processes = {contender: stack.enter_context(_process()) for contender in contenders}
+        self._processes = {
+            contender: stack.enter_context(own_process()) for contender in contenders
+        }
         self._places: dict[tuple[Contender, str], Place] = {}
         self._empty_bytes: dict[Place, int] = {}
         self.durability: dict[str, str] = {}
@@ -107,9 +107,6 @@ class _Run:
 
     def _call(self, contender: Contender, function: Callable, *arguments: object):
         try:
-            if function is work.verify:
-                with _process() as fresh:
-                    return fresh.submit(function, contender, *arguments).result()
             return self._processes[contender].submit(function, contender, *arguments).result()
         except WrongResultError as error:
             raise WrongResultError(f"{contender.label}: {error}") from None
@@ -131,6 +128,11 @@ class _Run:
         if place.databases:
             self.postgres = place.sql("SHOW server_version")[0]
 
+    def settle(self) -> None:
+        """Writes out what preparing left in PostgreSQL's buffers, lest it happen during a turn."""
+        if self._cluster:
+            Place(str(self._folder), (self._cluster.url,)).sql("CHECKPOINT")
+
     def take_turn(self, contender: Contender, each: Work, number: int) -> Turn:
         place = self._places[contender, each.store]
         return self._call(contender, each.take_turn, place, self._sizes, number)
@@ -145,8 +147,7 @@ class _Run:
             self._call(contender, work.check_stored, place, written)
         figure = _figure(turns, size)
         if name.startswith("search"):
-            # An approximate index may miss it now and then. One that ignored the query would not
-            # find it.
+            # HNSW misses it at times. A store that ignored the query would nearly always.
             require(figure.nearest_share > 0.5, f"{contender.label} misses the nearest memory")
         return figure
 
@@ -169,11 +170,14 @@ def measure(contenders: Sequence[Contender], rows: Collection[str], sizes: Sizes
         run = _Run(stack, [c for c in contenders if any(c in t for t in plan.values())], sizes)
         for name, takers in plan.items():
             say(f"preparing: {name}")
-            for contender in takers:
-                run.prepare(contender, WORK[name].store)
+            with ThreadPoolExecutor(2) as pool:
+                list(pool.map(partial(run.prepare, store=WORK[name].store), takers))
+        run.settle()
         for number in range(sizes.rounds):
             say(f"round {number + 1} of {sizes.rounds}")
             for name, takers in plan.items():
+                if number % WORK[name].every:
+                    continue
                 for contender in in_turn(takers, number):
                     turns[name][contender].append(run.take_turn(contender, WORK[name], number))
         say("checking what was stored")

@@ -16,29 +16,22 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
 from .. import corpus
 from ..places import Place
-from ..timing import peak_bytes, require, stopwatch, timed
+from ..processes import COMMAND, ROOT, verify_afresh
+from ..timing import require, stopwatch, timed
 from .contenders import LIMIT, Contender, Store
 
-ROOT = Path(__file__).parents[2]
 BATCH, PER_USER, WRITERS, WARM_UP = 100, 100, 16, 5
-IBAN = "DE89 3704 0044 0532 0130 00"
-POLICY = {
-    "actions": {
-        "pay_rent": {"arguments": {"iban": {"key": "rent.account"}, "amount": {"max": 2_000}}}
-    }
-}
 
 
 @dataclass(frozen=True)
 class Sizes:
     rounds: int = 5
-    turn_seconds: float = 1.0
+    turn_seconds: float = 0.5
     """A turn ends after this long, or after the number of calls below."""
     calls: int = 300
     batches: int = 20
@@ -236,23 +229,20 @@ def first_search(contender: Contender, place: Place, sizes: Sizes, number: int) 
 
 
 def show_help(*_: object) -> Turn:
-    turn, output = _new_process("-c", "from memory_ledger.api.cli import main; main()", "--help")
+    turn, output = _new_process(*COMMAND, "--help")
     require("verify" in output, "--help lists no commands")
     turn.samples = [turn.seconds]
     return turn
 
 
 def authorize(contender: Contender, place: Place, sizes: Sizes, number: int) -> Turn:
-    user = f"payer-{number:03}"
-    texts = corpus.texts(user, PER_USER)
-    store = _open(contender, place, texts)
-    store.ledger.set_policy(data=POLICY)
-    store.load(user, texts)
-    chat = store.session(user)
-    said = chat.record(f"My rent goes to {IBAN}", source="user")
-    chat.remember(f"Rent account: {IBAN}", key="rent.account", derived_from=[said.id])
-    iban, amounts = IBAN.replace(" ", ""), range(1, 1 + WARM_UP + sizes.calls)
-    jobs = [("pay_rent", {"iban": iban, "amount": amount}) for amount in amounts]
+    # Here, so that a peer's process never imports the ledger.
+    from .. import population
+
+    user, store = f"payer-{number:03}", _open(contender, place)
+    store.ledger.set_policy(data=population.POLICY)
+    population.add_user(chat := store.session(user), user)
+    jobs = [(population.ACTION, population.payment(n)) for n in range(WARM_UP + sizes.calls)]
     for job in jobs[:WARM_UP]:
         chat.authorize(*job)
     before = store.ledger.size
@@ -272,13 +262,8 @@ def fill_log(contender: Contender, place: Place, entries: int) -> None:
 
 
 def verify(contender: Contender, place: Place, *_: object) -> Turn:
-    """Needs a new process, for its peak memory."""
-    with closing(contender.open(place, None)) as store:
-        size = store.ledger.size
-        with stopwatch() as elapsed:
-            report = store.ledger.verify()
-    require(report.ok and report.entries == size, "the ledger did not verify")
-    return Turn([], size, elapsed.seconds, elapsed.cpu_seconds, peak_bytes())
+    entries, _, elapsed, peak_bytes = verify_afresh(place)
+    return Turn([], entries, elapsed.seconds, elapsed.cpu_seconds, peak_bytes)
 
 
 def bare_signatures(contender: Contender, place: Place, sizes: Sizes, number: int) -> Turn:
