@@ -17,6 +17,7 @@ import msgspec
 from .. import inputs
 from ..errors import InvalidInputError, UnavailableError
 from ..extras import needs_extra
+from ..forks import no_fork
 
 if TYPE_CHECKING:
     import httpx
@@ -121,7 +122,7 @@ class Endpoint:
         return connection[1]
 
     def _attempt(self, url: str, content: bytes) -> Any:
-        with needs_extra("endpoints"):
+        with needs_extra("endpoints"), no_fork:
             import httpx
 
         late = _Failure(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, get_args
 from .. import inputs
 from ..errors import InvalidInputError
 from ..extras import needs_extra
+from ..forks import no_fork
 from .files import Source, parse_source
 from .known import Pooling, prefix
 from .scores import from_logit
@@ -22,8 +23,8 @@ class _Local:
 
     def _network(self) -> "Network":
         with needs_extra("onnx"):
-            from .runtime import load
-
+            with no_fork:
+                from .runtime import load
             return load(self._source, self._max_tokens)
 
 

@@ -52,7 +52,8 @@ def best_places(scored: Scored, count: int) -> Integers:
     if len(scores) <= max(count, _SORTED_WHOLE):
         return np.lexsort((numbers, scores))[: -count - 1 : -1]
     near = (scores >= np.partition(scores, -count)[-count]).nonzero()[0]
-    return near[np.lexsort((numbers[near], scores[near]))[: -count - 1 : -1]]
+    best: Integers = near[np.lexsort((numbers[near], scores[near]))[: -count - 1 : -1]]
+    return best
 
 
 def best_passing(scored: Scored, passes: Callable[[Integers], Flags], count: int) -> Scored:

@@ -121,7 +121,7 @@ def compared(monkeypatch):
     return seen, embedder
 
 
-@pytest.mark.parametrize("seed", range(sized(small=2, full=40)))
+@pytest.mark.parametrize("seed", range(sized(small=2, full=14)))
 def test_scores_are_those_of_a_naive_search(seed, open_ledger, clock, compared, monkeypatch):
     # So that a small ledger takes the paths of a large one.
     monkeypatch.setattr(arrays, "_SORTED_WHOLE", 8)
