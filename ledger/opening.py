@@ -19,8 +19,7 @@ from .store.data import DataRows, any_tenant_with_log
 from .store.database import Database
 from .store.migrate import revision_of, upgrade
 from .store.places import default_keys, default_root_key, place_of, stores_at
-from .store.sqlite import moved
-from .store.transfer import MOVED
+from .store.sqlite import MOVED, moved
 from .tenant import Options, Tenant
 
 

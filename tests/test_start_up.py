@@ -17,6 +17,7 @@ HEAVY = {
     "numpy",
     "psycopg",
     "rich",
+    "sqlalchemy",
     "typer",
     "wasmtime",
     "memory_ledger.audit.results",

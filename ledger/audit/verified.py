@@ -8,14 +8,13 @@ import msgspec
 from ..errors import LedgerError
 from ..inputs import to_datetime
 from ..results import Report
-from ..store.data import of_tenant, upsert
-from ..store.database import Query
-from ..store.schema import verifications
+from ..store.database import Query, upsert
 from ..tenant import Tenant
 from .results import Verification
 
 _CONTEXT = "the last verification"
-_GET, _PUT = Query(of_tenant(verifications)), upsert(verifications)
+_GET = Query("SELECT sealed FROM verifications WHERE tenant = :tenant")
+_PUT = upsert("verifications", "tenant", "sealed")
 
 
 def note_verification(tenant: Tenant, report: Report) -> None:

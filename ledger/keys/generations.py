@@ -9,12 +9,8 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
-from sqlalchemy import Table, bindparam, insert, or_, select, update
-
 from ..errors import IntegrityError, UnavailableError
-from ..store.data import of_tenant
-from ..store.database import Connection, Database, Query
-from ..store.key_schema import keys, pseudonyms, rotations, tenants
+from ..store.database import Connection, Database, Query, insert
 from .masters import DESTROYED, Master, Masters, open_masters, require_row
 from .root import RootKey, Roots
 
@@ -37,37 +33,33 @@ class RotationRow(NamedTuple):
     retired: bool
 
 
-def _page(table: Table) -> Query:
-    after = table.c.id > bindparam("after")
-    return Query(of_tenant(table).where(after).order_by(table.c.id).limit(bindparam("limit")))
+def _page(table: str, column: str) -> Query:
+    return Query(
+        f"SELECT id, {column} FROM {table} WHERE tenant = :tenant AND id > :after"
+        " ORDER BY id LIMIT :limit"
+    )
 
 
-def _overwrite(table: Table, column: str) -> Query:
-    where = table.c.tenant == bindparam("of"), table.c.id == bindparam("which")
-    return Query(update(table).where(*where).values({column: bindparam("value")}))
+def _overwrite(table: str, column: str) -> Query:
+    return Query(f"UPDATE {table} SET {column} = :value WHERE tenant = :of AND id = :which")
 
 
 def _set_tenant(*columns: str) -> Query:
-    values: dict[str, object] = {column: bindparam(f"new_{column}") for column in columns}
-    return Query(update(tenants).where(tenants.c.tenant == bindparam("of")).values(values))
+    changes = ", ".join(f"{column} = :new_{column}" for column in columns)
+    return Query(f"UPDATE tenants SET {changes} WHERE tenant = :of")
 
 
-_LATEST = Query(select(rotations).order_by(rotations.c.generation.desc()).limit(1))
-_BEGIN = Query(insert(rotations))
+_ROTATION = ", ".join(RotationRow._fields)
+_LATEST = Query(f"SELECT {_ROTATION} FROM rotations ORDER BY generation DESC LIMIT 1")
+_BEGIN = insert("rotations", _ROTATION)
 _NOTE = Query(
-    update(rotations)
-    .where(rotations.c.generation == bindparam("which"))
-    .values(backup=bindparam("new_backup"), retired=bindparam("new_retired"))
+    "UPDATE rotations SET backup = :new_backup, retired = :new_retired WHERE generation = :which"
 )
-_TENANTS = Query(select(tenants.c.tenant).order_by(tenants.c.tenant))
-_ANY_MASTER = Query(select(tenants.c.master).limit(1))
-_BEHIND = Query(
-    select(tenants.c.tenant).where(
-        or_(tenants.c.generation != bindparam("wanted"), tenants.c.previous != b"")
-    )
-)
-_PAGE = {_KEYS: _page(keys), _NAMES: _page(pseudonyms)}
-_OVERWRITE = {_KEYS: _overwrite(keys, "wrapped"), _NAMES: _overwrite(pseudonyms, "blinded")}
+_TENANTS = Query("SELECT tenant FROM tenants ORDER BY tenant")
+_ANY_MASTER = Query("SELECT master FROM tenants LIMIT 1")
+_BEHIND = Query("SELECT tenant FROM tenants WHERE generation != :wanted OR length(previous) > 0")
+_PAGE = {_KEYS: _page("keys", "wrapped"), _NAMES: _page("pseudonyms", "blinded")}
+_OVERWRITE = {_KEYS: _overwrite("keys", "wrapped"), _NAMES: _overwrite("pseudonyms", "blinded")}
 _FENCE = _set_tenant("master", "identity", "generation", "previous", "progress")
 _ADVANCE = _set_tenant("previous", "progress")
 _RENUMBER = _set_tenant("generation")

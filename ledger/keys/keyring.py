@@ -5,20 +5,9 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from sqlalchemy import and_, bindparam, insert, select, update
-
 from ..errors import IntegrityError
 from ..log.note import Verifier
-from ..store.data import of_tenant
-from ..store.database import Connection, Database, ListQuery, Query
-from ..store.key_schema import (
-    checkpoints,
-    keys,
-    pseudonyms,
-    pseudonyms_by_name,
-    tenants,
-    tombstones,
-)
+from ..store.database import Connection, Database, ListQuery, Query, insert
 from .generations import WHOLE_STORE, generation_of, root_in_force, wrap_checked
 from .masters import (
     BLINDED_BYTES,
@@ -39,51 +28,37 @@ _MAX_CACHED_PSEUDONYMS = 50_000
 RESTORED = "restored\n"
 """Stands before a checkpoint that came from a backup, until the restore is accepted."""
 
-_ANY_TENANT = Query(select(tenants.c.tenant).limit(1))
-_KEYS = ListQuery(lambda items: of_tenant(keys).where(keys.c.id.in_(items)))
-_TOMBSTONES = ListQuery(lambda items: of_tenant(tombstones).where(tombstones.c.id.in_(items)))
+_ANY_TENANT = Query("SELECT tenant FROM tenants LIMIT 1")
+_KEYS = ListQuery("SELECT id, wrapped FROM keys WHERE tenant = :tenant AND id IN (:items)")
+_TOMBSTONES = ListQuery(
+    "SELECT id, entry, signature FROM tombstones WHERE tenant = :tenant AND id IN (:items)"
+)
 _DESTROYED_AFTER = Query(
-    of_tenant(tombstones, "id")
-    .where(tombstones.c.id > bindparam("after"))
-    .order_by(tombstones.c.id)
-    .limit(512)
+    "SELECT id FROM tombstones WHERE tenant = :tenant AND id > :after ORDER BY id LIMIT 512"
 )
 # With the generation, since a name that was blinded under another master would only seem absent.
 _PSEUDONYM = Query(
-    select(tenants.c.generation, pseudonyms.c.id)
-    .outerjoin_from(
-        tenants,
-        pseudonyms,
-        and_(
-            pseudonyms.c.tenant == tenants.c.tenant,
-            pseudonyms.c.blinded.in_([bindparam("current"), bindparam("previous")]),
-        ),
-    )
-    .where(tenants.c.tenant == bindparam("tenant"))
+    "SELECT generation, id FROM tenants LEFT JOIN pseudonyms"
+    " ON pseudonyms.tenant = tenants.tenant AND blinded IN (:current, :previous)"
+    " WHERE tenants.tenant = :tenant"
 )
-_CHECKPOINT = Query(of_tenant(checkpoints))
-_ALL_CHECKPOINTS = Query(select(checkpoints))
+_CHECKPOINT = Query("SELECT note FROM checkpoints WHERE tenant = :tenant")
+_ALL_CHECKPOINTS = Query("SELECT tenant, note FROM checkpoints")
 _ADD = {
-    table.name: Query(insert(table))
-    for table in (tenants, keys, pseudonyms, tombstones, checkpoints)
+    table: insert(table, f"tenant, {columns}")
+    for table, columns in {
+        "tenants": "master, identity, generation, previous, progress",
+        "keys": "id, wrapped",
+        "pseudonyms": "id, blinded",
+        "tombstones": "id, entry, signature",
+        "checkpoints": "note",
+    }.items()
 }
 _OVERWRITE_KEYS = ListQuery(
-    lambda items: (
-        update(keys)
-        .where(keys.c.tenant == bindparam("of"), keys.c.id.in_(items))
-        .values(wrapped=DESTROYED)
-    )
+    "UPDATE keys SET wrapped = :zeros WHERE tenant = :of AND id IN (:items)"
 )
-_OVERWRITE_NAME = Query(
-    update(pseudonyms)
-    .where(pseudonyms.c.tenant == bindparam("of"), pseudonyms.c.id == bindparam("which"))
-    .values(blinded=bindparam("noise"))
-)
-_SWAP_CHECKPOINT = Query(
-    update(checkpoints)
-    .where(checkpoints.c.tenant == bindparam("of"), checkpoints.c.note == bindparam("old"))
-    .values(note=bindparam("new"))
-)
+_OVERWRITE_NAME = Query("UPDATE pseudonyms SET blinded = :noise WHERE tenant = :of AND id = :which")
+_SWAP_CHECKPOINT = Query("UPDATE checkpoints SET note = :new WHERE tenant = :of AND note = :old")
 
 
 def any_tenant_with_keys(connection: Connection) -> int | None:
@@ -286,12 +261,12 @@ class Keyring:
                 if id not in done
             ]
             connection.insert(_ADD["tombstones"], graves)
-            connection.change_among(_OVERWRITE_KEYS, doomed, of=self._tenant)
+            connection.change_among(_OVERWRITE_KEYS, doomed, of=self._tenant, zeros=DESTROYED)
             for id in subjects:
                 noise = os.urandom(BLINDED_BYTES)
                 connection.change(_OVERWRITE_NAME, of=self._tenant, which=id, noise=noise)
         self.forget()
-        self.database.scrub(pseudonyms_by_name if subjects else None)
+        self.database.scrub(names=bool(subjects))
 
     def destroyed(self) -> Iterator[list[str]]:
         """The ids of all the keys that erasures have destroyed, a page at a time."""
@@ -309,7 +284,7 @@ class Keyring:
         """Overwrites keys that no record was sealed under, and that so need no tombstone."""
         if ids:
             with self.database.write(self._tenant) as connection:
-                connection.change_among(_OVERWRITE_KEYS, ids, of=self._tenant)
+                connection.change_among(_OVERWRITE_KEYS, ids, of=self._tenant, zeros=DESTROYED)
 
     def checkpoint(self) -> str:
         """The newest checkpoint that was stored here; empty before the first."""

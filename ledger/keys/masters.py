@@ -12,15 +12,15 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from ..errors import IntegrityError
 from ..log.note import Signer
-from ..store.data import of_tenant
 from ..store.database import Connection, Query
-from ..store.key_schema import tenants
 from .root import RootKey
 from .sealing import SECRET_BYTES, Key, seal, unseal
 
 DESTROYED = bytes(1 + 12 + SECRET_BYTES + 16)
 BLINDED_BYTES = 32 + 16
-_TENANT = Query(of_tenant(tenants))
+_TENANT = Query(
+    "SELECT master, identity, generation, previous, progress FROM tenants WHERE tenant = :tenant"
+)
 
 
 class Identity(msgspec.Struct, frozen=True):

@@ -2,12 +2,10 @@
 
 from collections.abc import Collection
 
-from ..store.data import of_tenant
 from ..store.database import ListQuery
-from ..store.key_schema import pseudonyms
 from .keyring import Keyring
 
-_BLINDED = ListQuery(lambda items: of_tenant(pseudonyms).where(pseudonyms.c.id.in_(items)))
+_BLINDED = ListQuery("SELECT id, blinded FROM pseudonyms WHERE tenant = :tenant AND id IN (:items)")
 
 
 def unnamed(keyring: Keyring, tenant: int, subjects: Collection[tuple[str, str]]) -> set[str]:

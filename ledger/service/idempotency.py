@@ -9,31 +9,26 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import msgspec
-from sqlalchemy import bindparam, delete, insert
 
 from ..commit import commit
 from ..keys.sealing import Key
 from ..principal import Principal
 from ..state.plan import Plan
 from ..state.view import View
-from ..store.data import DataRows, of_tenant
-from ..store.database import Query
-from ..store.schema import requests
+from ..store.data import DataRows
+from ..store.database import Query, insert
 from ..tenant import Tenant
 from .request import Request, current_request, key_reused, result_gone
 
 _Result = TypeVar("_Result")
 _KEPT_MICROSECONDS = 24 * 3600 * 1_000_000
 
-_OF_TENANT = requests.c.tenant == bindparam("tenant")
 _FIND = Query(
-    of_tenant(requests, "expires_at", "result", "fingerprint").where(
-        requests.c.tag == bindparam("tag")
-    )
+    "SELECT expires_at, result, fingerprint FROM requests WHERE tenant = :tenant AND tag = :tag"
 )
-_ADD = Query(insert(requests))
-_DROP = Query(delete(requests).where(_OF_TENANT, requests.c.tag == bindparam("tag")))
-_DROP_OLD = Query(delete(requests).where(_OF_TENANT, requests.c.expires_at <= bindparam("now")))
+_ADD = insert("requests", "tenant, tag, expires_at, result, fingerprint")
+_DROP = Query("DELETE FROM requests WHERE tenant = :tenant AND tag = :tag")
+_DROP_OLD = Query("DELETE FROM requests WHERE tenant = :tenant AND expires_at <= :now")
 
 
 def once(

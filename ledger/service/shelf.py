@@ -7,40 +7,30 @@ a key of the transaction's own, which is destroyed when it has ended or an erasu
 from collections.abc import Collection, Iterator, Sequence
 
 import msgspec
-from sqlalchemy import bindparam, delete, insert, update
 
 from ..beliefs.record import Content, Remark
 from ..inputs import MAX_TRANSACTION_SECONDS
 from ..keys.sealing import Key
 from ..model import Isolation
 from ..state.view import View, tampered
-from ..store.data import of_tenant
-from ..store.database import Query
-from ..store.schema import staged
+from ..store.database import Query, insert
 from ..writes.draft import Draft
 from .request import Request
 
 ERASED_CAUSE = "Something that a write came from, or is about, was erased"
 _ENDED = 0
 
-_ITS_ROWS = staged.c.tenant == bindparam("of"), staged.c.id == bindparam("which")
 _ROWS = Query(
-    of_tenant(staged, "sealed")
-    .where(
-        staged.c.id == bindparam("which"),
-        staged.c.position >= bindparam("start"),
-        staged.c.position < bindparam("stop"),
-    )
-    .order_by(staged.c.position)
+    "SELECT sealed FROM staged WHERE tenant = :tenant AND id = :which"
+    " AND position >= :start AND position < :stop ORDER BY position"
 )
-_HEADERS = Query(of_tenant(staged, "id", "expires_at").where(staged.c.position == 0))
-_ADD = Query(insert(staged))
+_HEADERS = Query("SELECT id, expires_at FROM staged WHERE tenant = :tenant AND position = 0")
+_ADD = insert("staged", "tenant, id, position, expires_at, sealed")
 _PUT_HEADER = Query(
-    update(staged)
-    .where(*_ITS_ROWS, staged.c.position == 0)
-    .values(sealed=bindparam("header"), expires_at=bindparam("until"))
+    "UPDATE staged SET sealed = :header, expires_at = :until"
+    " WHERE tenant = :of AND id = :which AND position = 0"
 )
-_DROP = Query(delete(staged).where(*_ITS_ROWS, staged.c.position >= bindparam("start")))
+_DROP = Query("DELETE FROM staged WHERE tenant = :of AND id = :which AND position >= :start")
 
 
 class Header(msgspec.Struct, frozen=True, kw_only=True):

@@ -10,5 +10,5 @@ def tidy(tenant: Tenant) -> int:
     with tenant.noting() as view:
         cleared = clear_ended(view)
         if cleared:
-            view.keyring.database.scrub(None)
+            view.keyring.database.scrub()
         return cleared + drop_old_notes(view.rows, view.now)

@@ -4,24 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Literal, NamedTuple
 
-from sqlalchemy import (
-    BigInteger,
-    ClauseElement,
-    String,
-    Table,
-    bindparam,
-    delete,
-    exists,
-    func,
-    select,
-    true,
-    tuple_,
-)
-from sqlalchemy.dialects import postgresql, sqlite
-
-from .data import DataRows, of_tenant, upsert
-from .database import ListQuery, Query, Row
-from .schema import audit_index, audit_progress, viewers
+from .data import DataRows
+from .database import ListQuery, Query, Row, insert, upsert
 
 _Place = tuple[int, int, int]
 Test = Literal["none", "with", "without"]
@@ -37,98 +21,59 @@ class IndexRow(NamedTuple):
     """The record whose content gave the term; empty if the log did."""
 
 
-def _add_new(table: Table) -> Query:
-    def build(dialect: str) -> ClauseElement:
-        statement = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
-        return statement.on_conflict_do_nothing()
-
-    return Query(build)
-
-
-def _remove_by(table: Table, column: str) -> ListQuery:
-    return ListQuery(
-        lambda items: delete(table).where(
-            table.c.tenant == bindparam("of"), table.c[column].in_(items)
-        )
-    )
+_INDEX = "FROM audit_index AS one WHERE tenant = :tenant"
+_OTHER = "FROM audit_index AS other WHERE other.tenant = one.tenant"
+_SAME_PLACE = "other.time = one.time AND other.entry = one.entry AND other.item = one.item"
+_NEWEST_FIRST = "time DESC, entry DESC, item DESC"
 
 
 @cache
 def _search(terms: int, descending: bool) -> Query:
     """Walks the first term's rows, and looks each up under the others."""
-    place = [audit_index.c[name] for name in _PLACE]
-    query = of_tenant(audit_index, *_PLACE).where(
-        audit_index.c.term == bindparam("term0"),
-        tuple_(*place) > tuple_(*(bindparam(f"low_{name}") for name in _PLACE)),
-        tuple_(*place) < tuple_(*(bindparam(f"high_{name}") for name in _PLACE)),
+    others = "".join(
+        f" AND EXISTS (SELECT 1 {_OTHER} AND other.term = :term{number} AND {_SAME_PLACE})"
+        for number in range(1, terms)
     )
-    for number in range(1, terms):
-        other = audit_index.alias(f"other{number}")
-        same = [other.c[name] == audit_index.c[name] for name in ("tenant", *_PLACE)]
-        query = query.where(exists().where(other.c.term == bindparam(f"term{number}"), *same))
-    order = [column.desc() if descending else column.asc() for column in place]
-    return Query(query.order_by(*order).limit(bindparam("limit")))
-
-
-@cache
-def _walk(test: Test) -> Query:
-    """Marks the rows that fail and does not skip them, so that `limit` bounds the work."""
-    place, other = [audit_index.c[name] for name in _PLACE], audit_index.alias("other")
-    given = bindparam("other", type_=String)
-    beside = select(true()).where(other.c.tenant == audit_index.c.tenant).limit(1)
-    same = [other.c[name] == audit_index.c[name] for name in _PLACE]
-    # PostgreSQL may answer an EXISTS by hashing the whole index. It cannot do so for these.
-    passes = {
-        "none": true(),
-        "with": beside.where(other.c.term == given, *same).scalar_subquery().is_not(None),
-        "without": beside.where(other.c.term == given + audit_index.c.record)
-        .scalar_subquery()
-        .is_(None),
-    }[test]
     return Query(
-        of_tenant(audit_index, *_PLACE, "record")
-        .add_columns(passes)
-        .where(
-            audit_index.c.term == bindparam("term"),
-            tuple_(*place) < tuple_(*map(bindparam, _PLACE)),
-        )
-        .order_by(*(column.desc() for column in place))
-        .limit(bindparam("limit"))
+        f"SELECT time, entry, item {_INDEX} AND term = :term0"
+        " AND (time, entry, item) > (:low_time, :low_entry, :low_item)"
+        f" AND (time, entry, item) < (:high_time, :high_entry, :high_item){others}"
+        f" ORDER BY {_NEWEST_FIRST if descending else 'time, entry, item'} LIMIT :limit"
     )
 
 
-_STEPS = (
-    select(
-        (
-            (audit_index.c.time - bindparam("origin", type_=BigInteger))
-            // bindparam("step", type_=BigInteger)
-        ).label("number")
+# PostgreSQL may answer an EXISTS by hashing the whole index. It cannot do so for these.
+_PASSES: dict[Test, str] = {
+    "none": "TRUE",
+    "with": f"(SELECT 1 {_OTHER} AND other.term = :other AND {_SAME_PLACE} LIMIT 1) IS NOT NULL",
+    "without": f"(SELECT 1 {_OTHER} AND other.term = :other || one.record LIMIT 1) IS NULL",
+}
+# Marks the rows that fail and does not skip them, so that `limit` bounds the work.
+_WALK = {
+    test: Query(
+        f"SELECT time, entry, item, record, {passes} {_INDEX} AND term = :term"
+        f" AND (time, entry, item) < (:time, :entry, :item) ORDER BY {_NEWEST_FIRST} LIMIT :limit"
     )
-    .where(
-        audit_index.c.tenant == bindparam("tenant"),
-        audit_index.c.term == bindparam("term"),
-        audit_index.c.time >= bindparam("since"),
-        audit_index.c.time < bindparam("until"),
-    )
-    .subquery()
+    for test, passes in _PASSES.items()
+}
+_COUNT_BY_STEP = Query(
+    f"SELECT (time - :origin) / :step, count(*) {_INDEX} AND term = :term"
+    " AND time >= :since AND time < :until GROUP BY 1"
 )
-_COUNT_BY_STEP = Query(select(_STEPS.c.number, func.count()).group_by(_STEPS.c.number))
-_KEY = [audit_index.c[name] for name in ("term", *_PLACE)]
+_KEY = "term, time, entry, item"
 _AFTER = Query(
-    of_tenant(audit_index)
-    .where(tuple_(*_KEY) > tuple_(*(bindparam(column.name) for column in _KEY)))
-    .order_by(*_KEY)
-    .limit(2048)
+    f"SELECT {_KEY}, record {_INDEX} AND ({_KEY}) > (:term, :time, :entry, :item)"
+    f" ORDER BY {_KEY} LIMIT 2048"
 )
-_OF_RECORDS = ListQuery(lambda items: of_tenant(audit_index).where(audit_index.c.record.in_(items)))
-_PROGRESS = Query(of_tenant(audit_progress))
-_ADD_ROWS, _PUT_PROGRESS = _add_new(audit_index), upsert(audit_progress)
-_REMOVE_ROWS = _remove_by(audit_index, "record")
-_VIEWERS = ListQuery(
-    lambda items: of_tenant(viewers, "id", "sealed").where(viewers.c.id.in_(items))
-)
-_VIEWERS_OF = ListQuery(lambda items: of_tenant(viewers, "id").where(viewers.c.owner.in_(items)))
-_ADD_VIEWERS, _REMOVE_VIEWERS = _add_new(viewers), _remove_by(viewers, "owner")
+_OF_RECORDS = ListQuery(f"SELECT {_KEY}, record {_INDEX} AND record IN (:items)")
+_ADD_ROWS = insert("audit_index", f"tenant, {_KEY}, record", "ON CONFLICT DO NOTHING")
+_REMOVE_ROWS = ListQuery("DELETE FROM audit_index WHERE tenant = :of AND record IN (:items)")
+_PROGRESS = Query("SELECT size, tag FROM audit_progress WHERE tenant = :tenant")
+_PUT_PROGRESS = upsert("audit_progress", "tenant", "size, tag")
+_VIEWERS = ListQuery("SELECT id, sealed FROM viewers WHERE tenant = :tenant AND id IN (:items)")
+_VIEWERS_OF = ListQuery("SELECT id FROM viewers WHERE tenant = :tenant AND owner IN (:items)")
+_ADD_VIEWERS = insert("viewers", "tenant, id, owner, sealed", "ON CONFLICT DO NOTHING")
+_REMOVE_VIEWERS = ListQuery("DELETE FROM viewers WHERE tenant = :of AND owner IN (:items)")
 
 
 class IndexRows:
@@ -162,7 +107,7 @@ class IndexRows:
         """
         place = dict(zip(_PLACE, high, strict=True))
         return self._connection.rows(
-            _walk(test), tenant=self._tenant, term=term, other=other, limit=limit, **place
+            _WALK[test], tenant=self._tenant, term=term, other=other, limit=limit, **place
         )
 
     def count_by_step(

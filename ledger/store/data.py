@@ -1,16 +1,12 @@
 """One tenant's rows in the data store. Nothing here is trusted: callers check what they read."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
-
-from sqlalchemy import ClauseElement, Select, Table, bindparam, func, insert, select, tuple_, update
-from sqlalchemy.dialects import postgresql, sqlite
+from typing import NamedTuple
 
 from ..log.entry import Change, Head
 from ..log.headmap import bucket_of
 from ..log.merkle import Node
-from .database import Connection, ListQuery, Query
-from .schema import changes, entries, expiries, head_map, heads, records, sightings
+from .database import Connection, ListQuery, Query, insert, upsert
 
 _PAGE = 512
 
@@ -22,77 +18,40 @@ class EntryRow(NamedTuple):
     body: bytes
 
 
-def of_tenant(table: Table, *names: str) -> "Select[*tuple[Any, ...]]":
-    """The named columns, or all but the tenant, of one tenant's rows."""
-    columns = [table.c[name] for name in names] or list(table.c)[1:]
-    return select(*columns).where(table.c.tenant == bindparam("tenant"))
-
-
-def upsert(table: Table) -> Query:
-    """For `Connection.insert`: a row replaces the one that has its primary key."""
-
-    def build(dialect: str) -> ClauseElement:
-        statement = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
-        values = {c.name: statement.excluded[c.name] for c in table.c if not c.primary_key}
-        return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
-
-    return Query(build)
-
-
-_ANY_ENTRY = Query(select(entries.c.tenant).limit(1))
-_LAST = Query(of_tenant(entries, "entry", "nodes").order_by(entries.c.entry.desc()).limit(1))
+_ENTRY = "entry, nodes, signature, body"
+_CHANGE = "chain, position, record, action, reason, other, at, entry"
+_ANY_ENTRY = Query("SELECT tenant FROM entries LIMIT 1")
+_LAST = Query("SELECT entry, nodes FROM entries WHERE tenant = :tenant ORDER BY entry DESC LIMIT 1")
 _ENTRIES = Query(
-    of_tenant(entries)
-    .where(entries.c.entry >= bindparam("start"))
-    .order_by(entries.c.entry)
-    .limit(bindparam("limit"))
+    f"SELECT {_ENTRY} FROM entries WHERE tenant = :tenant AND entry >= :start"
+    " ORDER BY entry LIMIT :limit"
 )
-_NODES = ListQuery(
-    lambda items: of_tenant(entries, "entry", "nodes").where(entries.c.entry.in_(items))
-)
-_BUCKET = Query(
-    of_tenant(heads, "chain", "length", "hash").where(heads.c.bucket == bindparam("bucket"))
-)
-_MAP_NODE = Query(of_tenant(head_map, "children").where(head_map.c.place == bindparam("place")))
-_MAP = Query(of_tenant(head_map))
+_NODES = ListQuery("SELECT entry, nodes FROM entries WHERE tenant = :tenant AND entry IN (:items)")
+_BUCKET = Query("SELECT chain, length, hash FROM heads WHERE tenant = :tenant AND bucket = :bucket")
+_MAP_NODE = Query("SELECT children FROM head_map WHERE tenant = :tenant AND place = :place")
+_MAP = Query("SELECT place, children FROM head_map WHERE tenant = :tenant")
 _CHANGES = Query(
-    of_tenant(changes)
-    .where(
-        changes.c.chain == bindparam("chain"),
-        changes.c.position >= bindparam("start"),
-        changes.c.position < bindparam("stop"),
-    )
-    .order_by(changes.c.position)
+    f"SELECT {_CHANGE} FROM changes WHERE tenant = :tenant AND chain = :chain"
+    " AND position >= :start AND position < :stop ORDER BY position"
 )
 _CHANGES_AFTER = Query(
-    of_tenant(changes)
-    .where(
-        tuple_(changes.c.chain, changes.c.position)
-        > tuple_(bindparam("chain"), bindparam("position"))
-    )
-    .order_by(changes.c.chain, changes.c.position)
-    .limit(_PAGE)
+    f"SELECT {_CHANGE} FROM changes WHERE tenant = :tenant"
+    f" AND (chain, position) > (:chain, :position) ORDER BY chain, position LIMIT {_PAGE}"
 )
-_RECORDS = ListQuery(lambda items: of_tenant(records).where(records.c.id.in_(items)))
-_CHAINS_OF = ListQuery(
-    lambda items: of_tenant(records, "id", "chain").where(records.c.id.in_(items))
+_RECORDS = ListQuery(
+    "SELECT id, chain, sealed FROM records WHERE tenant = :tenant AND id IN (:items)"
 )
-_BLANK = ListQuery(
-    lambda items: (
-        update(records)
-        .where(records.c.tenant == bindparam("of"), records.c.id.in_(items))
-        .values(sealed=b"")
-    )
-)
+_CHAINS_OF = ListQuery("SELECT id, chain FROM records WHERE tenant = :tenant AND id IN (:items)")
+_BLANK = ListQuery("UPDATE records SET sealed = :empty WHERE tenant = :of AND id IN (:items)")
 _COUNT = {
-    table.name: Query(select(func.count()).where(table.c.tenant == bindparam("tenant")))
-    for table in (entries, records, changes, heads, sightings, expiries)
+    table: Query(f"SELECT count(*) FROM {table} WHERE tenant = :tenant")
+    for table in ("entries", "records", "changes", "heads", "sightings", "expiries")
 }
-_ADD_ENTRY = Query(insert(entries))
-_ADD_RECORD = Query(insert(records))
-_ADD_CHANGE = Query(insert(changes))
-_PUT_HEAD = upsert(heads)
-_PUT_MAP_NODE = upsert(head_map)
+_ADD_ENTRY = insert("entries", f"tenant, {_ENTRY}")
+_ADD_RECORD = insert("records", "tenant, id, chain, sealed")
+_ADD_CHANGE = insert("changes", f"tenant, {_CHANGE}")
+_PUT_HEAD = upsert("heads", "tenant, bucket, chain", "length, hash")
+_PUT_MAP_NODE = upsert("head_map", "tenant, place", "children")
 
 
 def any_tenant_with_log(connection: Connection) -> int | None:
@@ -182,4 +141,4 @@ class DataRows:
 
     def blank(self, ids: Sequence[str]) -> None:
         """Drops ciphertext, so that an old copy of the key store cannot open the live data."""
-        self.connection.change_among(_BLANK, ids, of=self.tenant)
+        self.connection.change_among(_BLANK, ids, of=self.tenant, empty=b"")

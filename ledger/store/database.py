@@ -1,60 +1,78 @@
-"""What the ledger needs of a database, and statements that are compiled only once.
+"""What the ledger needs of a database, and the statements that it sends.
 
-Statements are built with SQLAlchemy Core but handed to the driver ready-made, which halves the
-time of a commit.
+SQLAlchemy declares the schema and runs the migrations. Statements are plain SQL that both databases
+understand, since importing SQLAlchemy would double the time that a process takes to start.
 """
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any
-
-import sqlalchemy
-from sqlalchemy import BindParameter, ClauseElement, Dialect, Index, bindparam
-from sqlalchemy.sql.compiler import SQLCompiler
+from typing import TYPE_CHECKING, Any, Literal
 
 from ..errors import LedgerError, UnavailableError
 from ..forks import no_fork
 
+if TYPE_CHECKING:
+    import sqlalchemy
+
+Dialect = Literal["sqlite", "postgresql"]
 Row = tuple[Any, ...]
 _NOTHING = nullcontext()
 _LIST_SIZES = (1, 8, 64, 512)
+_PARAMETER = re.compile(r"(?<![:\w]):(\w+)")
 
 
 class Query:
-    """A statement with named parameters, or a function that builds it for a dialect's name."""
+    """A statement whose parameters are written `:name`. No caller's value is ever part of it."""
 
-    def __init__(self, statement: ClauseElement | Callable[[str], ClauseElement]) -> None:
-        self._statement = statement
-        self._compiled: dict[str, tuple[str, Sequence[str], dict[str, Any]]] = {}
+    def __init__(self, sql: str) -> None:
+        self.sql = sql
+        self._compiled: dict[Dialect, tuple[str, Sequence[str]]] = {}
 
-    def compiled(self, dialect: Dialect) -> tuple[str, Sequence[str], dict[str, Any]]:
-        """The SQL, its parameters' names in order, and the values fixed in the statement."""
-        found = self._compiled.get(dialect.name)
+    def compiled(self, dialect: Dialect) -> tuple[str, Sequence[str]]:
+        """The SQL as the driver takes it, and its parameters' names in order."""
+        found = self._compiled.get(dialect)
         if found is None:
-            built = self._statement
-            result = (built(dialect.name) if callable(built) else built).compile(dialect=dialect)
-            assert isinstance(result, SQLCompiler)
-            fixed = {
-                name: bind.value for bind, name in result.bind_names.items() if not bind.required
-            }
-            found = self._compiled[dialect.name] = (result.string, result.positiontup or (), fixed)
+            names = _PARAMETER.findall(self.sql)
+            if dialect == "sqlite":
+                sql = _PARAMETER.sub("?", self.sql)
+            else:
+                marks = {name: f"${n}" for n, name in enumerate(dict.fromkeys(names), 1)}
+                sql, names = _PARAMETER.sub(lambda name: marks[name[1]], self.sql), list(marks)
+            found = self._compiled[dialect] = sql, names
         return found
 
 
 class ListQuery:
-    """A statement with one `IN` list of any length, compiled for a few padded lengths."""
+    """A statement with one list, `IN (:items)`, of any length. It is padded to one of a few."""
 
-    def __init__(self, build: Callable[[list[BindParameter[Any]]], ClauseElement]) -> None:
-        self._build = build
+    def __init__(self, sql: str) -> None:
+        self._sql = sql
         self._queries: dict[int, tuple[Query, list[str]]] = {}
 
     def sized(self, length: int) -> tuple[Query, list[str]]:
         size = next(size for size in _LIST_SIZES if size >= length)
         if size not in self._queries:
             names = [f"item{number}" for number in range(size)]
-            self._queries[size] = Query(self._build([bindparam(name) for name in names])), names
+            self._queries[size] = Query(self._sql.replace(":items", _marks(names))), names
         return self._queries[size]
+
+
+def insert(table: str, columns: str, ending: str = "") -> Query:
+    """For `Connection.insert`."""
+    values = _marks(columns.split(", "))
+    return Query(f"INSERT INTO {table} ({columns}) VALUES ({values}) {ending}".rstrip())
+
+
+def upsert(table: str, key: str, rest: str) -> Query:
+    """For `Connection.insert`: a row replaces the one that has its primary key."""
+    changes = ", ".join(f"{column} = excluded.{column}" for column in rest.split(", "))
+    return insert(table, f"{key}, {rest}", f"ON CONFLICT ({key}) DO UPDATE SET {changes}")
+
+
+def _marks(names: Sequence[str]) -> str:
+    return ", ".join(f":{name}" for name in names)
 
 
 class Connection:
@@ -65,8 +83,7 @@ class Connection:
         """Counts the calls of `insert` that had rows."""
 
     def _execute(self, query: Query, values: dict[str, Any]) -> Any:
-        sql, names, fixed = query.compiled(self._dialect)
-        values.update(fixed)
+        sql, names = query.compiled(self._dialect)
         return self.driver.execute(sql, [values[name] for name in names])
 
     def rows(self, query: Query, **values: Any) -> list[Row]:
@@ -181,7 +198,7 @@ class Database(ABC):
         """A transaction that excludes the tenant's other writers, in every process."""
 
     @abstractmethod
-    def migrating(self) -> AbstractContextManager[sqlalchemy.Connection]:
+    def migrating(self) -> AbstractContextManager["sqlalchemy.Connection"]:
         """A transaction for Alembic that excludes every other migration."""
 
     @abstractmethod
@@ -189,8 +206,8 @@ class Database(ABC):
         """False, too, if the database is a file that does not exist. Creates nothing."""
 
     @abstractmethod
-    def scrub(self, index: Index | None) -> None:
-        """Removes the stray copies of overwritten values, in the given index too."""
+    def scrub(self, *, names: bool = False) -> None:
+        """Removes the stray copies of overwritten keys, and with `names` of pseudonyms too."""
 
     @abstractmethod
     def _connect(self) -> Connection: ...

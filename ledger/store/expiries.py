@@ -2,31 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from sqlalchemy import bindparam, delete, insert, tuple_
-
 from ..log.entry import Birth
-from .data import DataRows, of_tenant
-from .database import ListQuery, Query
-from .schema import expiries
+from .data import DataRows
+from .database import ListQuery, Query, insert
 
-_ADD = Query(insert(expiries))
+_ADD = insert("expiries", "tenant, expires_at, id")
 _DUE = Query(
-    of_tenant(expiries)
-    .where(
-        tuple_(expiries.c.expires_at, expiries.c.id) > tuple_(bindparam("time"), bindparam("id")),
-        expiries.c.expires_at <= bindparam("now"),
-    )
-    .order_by(expiries.c.expires_at, expiries.c.id)
-    .limit(512)
+    "SELECT expires_at, id FROM expiries WHERE tenant = :tenant"
+    " AND (expires_at, id) > (:time, :id) AND expires_at <= :now ORDER BY expires_at, id LIMIT 512"
 )
-_AMONG = ListQuery(
-    lambda items: of_tenant(expiries, "id", "expires_at").where(expiries.c.id.in_(items))
-)
-_REMOVE = ListQuery(
-    lambda items: delete(expiries).where(
-        expiries.c.tenant == bindparam("of"), expiries.c.id.in_(items)
-    )
-)
+_AMONG = ListQuery("SELECT id, expires_at FROM expiries WHERE tenant = :tenant AND id IN (:items)")
+_REMOVE = ListQuery("DELETE FROM expiries WHERE tenant = :of AND id IN (:items)")
 
 
 class ExpiryRows:

@@ -2,29 +2,23 @@
 
 from collections.abc import Iterator
 
-from sqlalchemy import bindparam, tuple_
-
-from .data import DataRows, of_tenant
+from .data import DataRows
 from .database import Query, Row
-from .schema import heads, records
 
 _AFTER = Query(
-    of_tenant(records, "id")
-    .where(records.c.id > bindparam("after"), records.c.sealed != b"")
-    .order_by(records.c.id)
-    .limit(2048)
+    "SELECT id FROM records WHERE tenant = :tenant AND id > :after AND sealed != :empty"
+    " ORDER BY id LIMIT 2048"
 )
 _HEADS_AFTER = Query(
-    of_tenant(heads)
-    .where(tuple_(heads.c.bucket, heads.c.chain) > tuple_(bindparam("bucket"), bindparam("chain")))
-    .order_by(heads.c.bucket, heads.c.chain)
-    .limit(512)
+    "SELECT bucket, chain, length, hash FROM heads WHERE tenant = :tenant"
+    " AND (bucket, chain) > (:bucket, :chain) ORDER BY bucket, chain LIMIT 512"
 )
 
 
 def live_records(rows: DataRows, after: str) -> list[str]:
     """One page of the ids of records that are not erased."""
-    return [id for (id,) in rows.connection.rows(_AFTER, tenant=rows.tenant, after=after)]
+    page = rows.connection.rows(_AFTER, tenant=rows.tenant, after=after, empty=b"")
+    return [id for (id,) in page]
 
 
 def all_heads(rows: DataRows) -> Iterator[Row]:

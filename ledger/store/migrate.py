@@ -1,12 +1,13 @@
 """Brings a store to the current format, and refuses one from a newer release."""
 
 from pathlib import Path
-from typing import Any, Literal
-
-from sqlalchemy import Connection, column, select, table
+from typing import TYPE_CHECKING, Any, Literal
 
 from ..errors import IntegrityError, UnavailableError
 from .database import Database, Query
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
 
 Role = Literal["data", "keys"]
 
@@ -21,7 +22,7 @@ def revision_of(database: Database, role: Role) -> str | None:
     if not database.has_table(name):
         return None
     with database.read() as connection:
-        found = connection.rows(Query(select(table(name, column("version_num")))))
+        found = connection.rows(Query(f"SELECT version_num FROM {name}"))
     if not found or not isinstance(found[0][0], str):
         raise IntegrityError(
             f"The {_STORE[role]} is damaged: it does not state its format. "
@@ -43,7 +44,7 @@ def upgrade(database: Database, role: Role) -> None:
             _run_scripts(connection, role)
 
 
-def _run_scripts(connection: Connection, role: Role) -> None:
+def _run_scripts(connection: "Connection", role: Role) -> None:
     """Hands each script its `op`: Alembic's global one is not safe across threads."""
     from alembic.operations import Operations
     from alembic.runtime.migration import MigrationContext, MigrationStep

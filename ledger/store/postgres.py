@@ -6,16 +6,12 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any
-
-import sqlalchemy
-from sqlalchemy import Index
-from sqlalchemy.dialects.postgresql.base import PGDialect, PGTypeCompiler
+from typing import TYPE_CHECKING, Any
 
 from ..errors import InvalidInputError, LedgerError
 from ..extras import needs_extra
 from ..forks import no_fork
-from .database import Connection, Database, Query, Row
+from .database import Connection, Database, Dialect, Query, Row
 from .postgres_errors import busy, explain
 from .postgres_inserts import as_copy, as_one, table_of
 
@@ -25,7 +21,10 @@ with needs_extra("postgres"):
     from psycopg.pq import TransactionStatus
     from psycopg.types.numeric import Int8BinaryDumper
 
-_DIALECT = PGDialect(paramstyle="numeric_dollar")  # type: ignore[no-untyped-call]
+if TYPE_CHECKING:
+    import sqlalchemy
+
+_DIALECT: Dialect = "postgresql"
 _LOCK_TIMEOUT_SECONDS = 60
 _POOL_SIZE = 8
 _FEW_ROWS = 12
@@ -59,13 +58,6 @@ _SECRET_COLUMNS = """
 """
 
 
-class _ByteOrderedText(PGTypeCompiler):
-    """Text sorts as it does in SQLite and Python, whatever the database's locale."""
-
-    def visit_VARCHAR(self, type_: Any, **options: Any) -> str:
-        return 'TEXT COLLATE "C"'
-
-
 class _Link(Connection):
     def __init__(self, connect: Callable[[], Any]) -> None:
         super().__init__(connect(), _DIALECT)
@@ -88,8 +80,7 @@ class _Link(Connection):
         return self.driver.execute(sql, values)
 
     def _execute(self, query: Query, values: dict[str, Any]) -> Any:
-        sql, names, fixed = query.compiled(_DIALECT)
-        values.update(fixed)
+        sql, names = query.compiled(_DIALECT)
         return self.run(sql, [values[name] for name in names])
 
     def _insert(self, sql: str, rows: Sequence[Row]) -> None:
@@ -274,11 +265,20 @@ class PostgresDatabase(Database):
             turn.release()
 
     @contextmanager
-    def migrating(self) -> Iterator[sqlalchemy.Connection]:
+    def migrating(self) -> Iterator["sqlalchemy.Connection"]:
+        import sqlalchemy
+        from sqlalchemy.dialects.postgresql.base import PGTypeCompiler
+
+        class ByteOrderedText(PGTypeCompiler):
+            """Text sorts as it does in SQLite and Python, whatever the database's locale."""
+
+            def visit_VARCHAR(self, type_: Any, **options: Any) -> str:
+                return 'TEXT COLLATE "C"'
+
         engine = sqlalchemy.create_engine(
             "postgresql+psycopg://", creator=self._open_plain, poolclass=sqlalchemy.NullPool
         )
-        engine.dialect.type_compiler_instance = _ByteOrderedText(engine.dialect)
+        engine.dialect.type_compiler_instance = ByteOrderedText(engine.dialect)
         try:
             with no_fork, engine.begin() as connection:
                 run = connection.exec_driver_sql
@@ -306,10 +306,10 @@ class PostgresDatabase(Database):
             taken = theirs.driver.execute("SELECT pg_try_advisory_xact_lock($1)", probe)
             return not taken.fetchone()[0]
 
-    def scrub(self, index: Index | None) -> None:
+    def scrub(self, *, names: bool = False) -> None:
         """Frees the old row versions, if this role may vacuum. Their bytes stay in free space
         and in the WAL; VACUUM FULL would stop every tenant, and still leave the WAL."""
-        tables = "keys" if index is None or index.table is None else f"keys, {index.table.name}"
+        tables = "keys, pseudonyms" if names else "keys"
         with self.read() as link:
             link.run(f"VACUUM (SKIP_LOCKED, INDEX_CLEANUP ON, TRUNCATE OFF) {tables}")
 

@@ -7,12 +7,9 @@ import hmac
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, insert, tuple_
-
 from ..errors import IntegrityError
-from .data import DataRows, of_tenant
-from .database import ListQuery, Query, Row
-from .schema import sightings
+from .data import DataRows
+from .database import ListQuery, Query, Row, insert
 
 READ, WROTE, RESET = "read", "wrote", "reset"
 FORGOT = "forgot"
@@ -27,31 +24,22 @@ class Sighting(NamedTuple):
     """Kept here because a write that was staged and aborted has no record."""
 
 
-_OF_SESSION = sightings.c.session == bindparam("session")
+_COLUMNS = "session, position, record, how, untrusted, tag"
+_OF_TENANT = "FROM sightings WHERE tenant = :tenant"
 _SINCE = Query(
-    of_tenant(sightings)
-    .where(_OF_SESSION, sightings.c.position >= bindparam("start"))
-    .order_by(sightings.c.position)
+    f"SELECT {_COLUMNS} {_OF_TENANT} AND session = :session AND position >= :start"
+    " ORDER BY position"
 )
 _LAST_RESET = Query(
-    of_tenant(sightings, "position")
-    .where(_OF_SESSION, sightings.c.how == RESET)
-    .order_by(sightings.c.position.desc())
-    .limit(1)
+    f"SELECT position {_OF_TENANT} AND session = :session AND how = '{RESET}'"
+    " ORDER BY position DESC LIMIT 1"
 )
-_OF_RECORDS = ListQuery(
-    lambda items: of_tenant(sightings, "session", "position").where(sightings.c.record.in_(items))
-)
+_OF_RECORDS = ListQuery(f"SELECT session, position {_OF_TENANT} AND record IN (:items)")
 _AFTER = Query(
-    of_tenant(sightings)
-    .where(
-        tuple_(sightings.c.session, sightings.c.position)
-        > tuple_(bindparam("session"), bindparam("position"))
-    )
-    .order_by(sightings.c.session, sightings.c.position)
-    .limit(512)
+    f"SELECT {_COLUMNS} {_OF_TENANT} AND (session, position) > (:session, :position)"
+    " ORDER BY session, position LIMIT 512"
 )
-_ADD = Query(insert(sightings))
+_ADD = insert("sightings", f"tenant, {_COLUMNS}")
 
 
 class SightingRows:

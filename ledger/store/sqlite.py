@@ -8,18 +8,18 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-import sqlalchemy
-from sqlalchemy import Index
-from sqlalchemy.dialects.sqlite.pysqlite import SQLiteDialect_pysqlite
+from typing import TYPE_CHECKING
 
 from ..errors import IntegrityError, LedgerError, UnavailableError
 from ..files import make_folder, sync_folder, unusable
 from ..forks import no_fork
 from .database import Connection, Database
-from .transfer import MOVED
 
-_DIALECT = SQLiteDialect_pysqlite(paramstyle="qmark")
+if TYPE_CHECKING:
+    import sqlalchemy
+
+MOVED = "moved"
+"""A table that exists only in a frozen data store, and says where the ledger went."""
 _LOCK_TIMEOUT_SECONDS = 60.0
 _BUSY_TIMEOUT_SECONDS = 10.0
 _ADVICE = {
@@ -85,7 +85,9 @@ class SqliteDatabase(Database):
                     driver.execute("PRAGMA synchronous = FULL")
 
     @contextmanager
-    def migrating(self) -> Iterator[sqlalchemy.Connection]:
+    def migrating(self) -> Iterator["sqlalchemy.Connection"]:
+        import sqlalchemy
+
         make_folder(self.path.parent)
         with no_fork, self._locked():
             try:
@@ -115,11 +117,11 @@ class SqliteDatabase(Database):
             sql = "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ?"
             return bool(connection.driver.execute(sql, [name]).fetchall())
 
-    def scrub(self, index: Index | None) -> None:
+    def scrub(self, *, names: bool = False) -> None:
         with self.read() as connection, self._locked():
-            if index is not None:
+            if names:
                 # An index moves its cells between pages, and leaves copies where they were.
-                connection.driver.execute(f"REINDEX {index.name}")
+                connection.driver.execute("REINDEX pseudonyms_by_name")
             blocked, _, _ = connection.driver.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
         if blocked:
             raise UnavailableError(
@@ -195,7 +197,7 @@ class SqliteDatabase(Database):
         return driver
 
     def _connect(self) -> Connection:
-        return Connection(self._open(), _DIALECT)
+        return Connection(self._open(), "sqlite")
 
     def _explain(self, error: BaseException) -> LedgerError:
         name = getattr(error, "sqlite_errorname", "")

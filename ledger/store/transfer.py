@@ -7,9 +7,8 @@ from sqlalchemy import MetaData, Table
 from .database import Connection, Database, Row
 from .key_schema import KEYS
 from .schema import DATA
+from .sqlite import MOVED
 
-MOVED = "moved"
-"""A table that exists only in a frozen data store, and says where the ledger went."""
 _VERBS = ("INSERT", "UPDATE", "DELETE")
 _FETCH_ROWS = 256
 
@@ -118,4 +117,4 @@ def wipe_keys(key_store: Database, tenants: list[int]) -> None:
     # Deleting moves rows between pages and leaves copies, so the file is written afresh.
     with key_store.read() as connection:
         connection.driver.execute("VACUUM")
-    key_store.scrub(None)
+    key_store.scrub()

@@ -16,7 +16,6 @@ from pathlib import Path
 
 import msgspec
 from sqlalchemy import MetaData, Table
-from sqlalchemy.dialects.sqlite.pysqlite import SQLiteDialect_pysqlite
 
 from ..errors import IntegrityError, InvalidInputError, NotFoundError, UnavailableError
 from ..files import make_folder, sync_folder, unusable
@@ -183,7 +182,7 @@ def open_archive(folder: Path, role: Role) -> Iterator[Archive]:
                 driver.execute(f"SELECT {names} FROM {table.name} LIMIT 0")
         except sqlite3.Error:
             raise _damaged(folder) from None
-        yield Archive(manifest, Connection(driver, SQLiteDialect_pysqlite(paramstyle="qmark")))
+        yield Archive(manifest, Connection(driver, "sqlite"))
 
 
 def _damaged(folder: Path) -> IntegrityError:

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from functools import cache
 
-from sqlalchemy import text
-
 from ..errors import InvalidInputError, UnavailableError
 from ..store.data import DataRows
 from ..store.database import Database, Query, Row
@@ -15,29 +13,23 @@ MAX_CANDIDATES = 1000
 """The widest beam that pgvector allows."""
 _NARROWEST_BEAM = 200
 
-_EXISTS = Query(text("SELECT to_regclass(:name) IS NOT NULL"))
-_ONE_AT_A_TIME = Query(text("SELECT pg_advisory_xact_lock(hashtext('memory-ledger/pgvector'))"))
+_EXISTS = Query("SELECT to_regclass(:name) IS NOT NULL")
+_ONE_AT_A_TIME = Query("SELECT pg_advisory_xact_lock(hashtext('memory-ledger/pgvector'))")
 # A cached generic plan, or a table without statistics, would leave the graph unused.
 _TUNE = Query(
-    text(
-        "SELECT set_config('hnsw.iterative_scan', 'relaxed_order', true),"
-        " set_config('hnsw.ef_search', :beam, true), set_config('enable_sort', 'off', true),"
-        " set_config('plan_cache_mode', 'force_custom_plan', true), set_config('jit', 'off', true)"
-    )
+    "SELECT set_config('hnsw.iterative_scan', 'relaxed_order', true),"
+    " set_config('hnsw.ef_search', :beam, true), set_config('enable_sort', 'off', true),"
+    " set_config('plan_cache_mode', 'force_custom_plan', true), set_config('jit', 'off', true)"
 )
 _OF_CHAIN = "FROM vector_index WHERE tenant = :tenant AND chain = :chain"
 _ALL = Query(
-    text(
-        f"SELECT id {_OF_CHAIN} ORDER BY CAST(rotated AS vector)"
-        " <#> (SELECT CAST(CAST(:point AS real[]) AS vector))"
-    )
+    f"SELECT id {_OF_CHAIN} ORDER BY CAST(rotated AS vector)"
+    " <#> (SELECT CAST(CAST(:point AS real[]) AS vector))"
 )
 # Each hash belongs to one scope. With no other condition, only the terms' index can serve this.
 _HOLDERS = Query(
-    text(
-        "SELECT id, cardinality(array_positions(terms, CAST(:term AS bigint)))"
-        " FROM vector_index WHERE terms @> ARRAY[CAST(:term AS bigint)]"
-    )
+    "SELECT id, cardinality(array_positions(terms, CAST(:term AS bigint)))"
+    " FROM vector_index WHERE terms @> ARRAY[CAST(:term AS bigint)]"
 )
 
 
@@ -82,10 +74,8 @@ def require_graph(database: Database, dimensions: int) -> None:
 def _nearest(dimensions: int) -> Query:
     kind = f"halfvec({dimensions})"
     return Query(
-        text(
-            f"SELECT id {_OF_CHAIN} AND cardinality(rotated) = {dimensions} ORDER BY"
-            f" CAST(rotated AS {kind}) <#> CAST(CAST(:point AS real[]) AS {kind}) LIMIT :count"
-        )
+        f"SELECT id {_OF_CHAIN} AND cardinality(rotated) = {dimensions} ORDER BY"
+        f" CAST(rotated AS {kind}) <#> CAST(CAST(:point AS real[]) AS {kind}) LIMIT :count"
     )
 
 

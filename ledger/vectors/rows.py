@@ -6,15 +6,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import Table, bindparam, delete, func, insert, select, update
 
 from ..beliefs.record import Record
 from ..errors import IntegrityError
 from ..keys.sealing import Key
 from ..state.view import View
-from ..store.data import DataRows, of_tenant
-from ..store.database import ListQuery, Query, Row
-from ..store.schema import heads, vector_index, vectors
+from ..store.data import DataRows
+from ..store.database import ListQuery, Query, Row, insert
 
 MODEL_BYTES = 8
 """A model goes by a random name, which its first vector brought."""
@@ -76,30 +74,25 @@ class IndexRow(NamedTuple):
 
 
 class _Statements:
-    def __init__(self, table: Table) -> None:
-        ours = table.c.tenant == bindparam("of")
-        self.add = Query(insert(table))
-        self.ids = ListQuery(lambda items: of_tenant(table, "id").where(table.c.id.in_(items)))
-        self.rows = ListQuery(lambda items: of_tenant(table).where(table.c.id.in_(items)))
-        self.first = Query(of_tenant(table).order_by(table.c.id).limit(bindparam("limit")))
-        self.count = Query(select(func.count()).where(table.c.tenant == bindparam("tenant")))
-        self.drop = ListQuery(lambda items: delete(table).where(ours, table.c.id.in_(items)))
-        self.drop_all = Query(delete(table).where(ours))
+    def __init__(self, table: str, columns: str) -> None:
+        ours = f"FROM {table} WHERE tenant = :tenant"
+        self.add = insert(table, f"tenant, {columns}")
+        self.ids = ListQuery(f"SELECT id {ours} AND id IN (:items)")
+        self.rows = ListQuery(f"SELECT {columns} {ours} AND id IN (:items)")
+        self.first = Query(f"SELECT {columns} {ours} ORDER BY id LIMIT :limit")
+        self.count = Query(f"SELECT count(*) {ours}")
+        self.drop = ListQuery(f"DELETE FROM {table} WHERE tenant = :of AND id IN (:items)")
+        self.drop_all = Query(f"DELETE FROM {table} WHERE tenant = :of")
 
 
-_SEALED, _INDEXED = _Statements(vectors), _Statements(vector_index)
-_MODEL = Query(of_tenant(vectors, "model").order_by(vectors.c.id).limit(1))
-_CHAINS = Query(of_tenant(heads, "chain", "length"))
+_SEALED = _Statements("vectors", "id, chain, model, sealed")
+_INDEXED = _Statements("vector_index", "id, chain, length, terms, rotated, tag")
+_MODEL = Query("SELECT model FROM vectors WHERE tenant = :tenant ORDER BY id LIMIT 1")
+_CHAINS = Query("SELECT chain, length FROM heads WHERE tenant = :tenant")
 _LENGTHS = ListQuery(
-    lambda items: of_tenant(vector_index, "id", "length").where(vector_index.c.id.in_(items))
+    "SELECT id, length FROM vector_index WHERE tenant = :tenant AND id IN (:items)"
 )
-_BLANK = ListQuery(
-    lambda items: (
-        update(vectors)
-        .where(vectors.c.tenant == bindparam("of"), vectors.c.id.in_(items))
-        .values(sealed=b"")
-    )
-)
+_BLANK = ListQuery("UPDATE vectors SET sealed = :empty WHERE tenant = :of AND id IN (:items)")
 
 
 class VectorRows:
@@ -134,7 +127,7 @@ class VectorRows:
         return bool(self._connection.rows(_INDEXED.first, tenant=self._tenant, limit=1))
 
     def counts(self) -> dict[str, int]:
-        tables = {vectors.name: _SEALED, vector_index.name: _INDEXED}
+        tables = {"vectors": _SEALED, "vector_index": _INDEXED}
         return {
             name: self._connection.rows(table.count, tenant=self._tenant)[0][0]
             for name, table in tables.items()
@@ -156,7 +149,7 @@ class VectorRows:
 
     def remove(self, ids: Sequence[str]) -> None:
         # SQLite can leave copies of a deleted value, but not of an overwritten one.
-        self._connection.change_among(_BLANK, ids, of=self._tenant)
+        self._connection.change_among(_BLANK, ids, of=self._tenant, empty=b"")
         for table in (_SEALED, _INDEXED):
             self._connection.change_among(table.drop, ids, of=self._tenant)
 

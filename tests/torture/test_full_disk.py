@@ -33,7 +33,7 @@ def warm(ledger):
 def empty_wals(ledger):
     """SQLite reuses a WAL, or frees it after a fault, and so may need no new room."""
     for database in (ledger._tenant.data, ledger._tenant.keyring.database):
-        database.scrub(None)
+        database.scrub()
 
 
 @pytest.mark.parametrize(
