@@ -1,19 +1,18 @@
 """PostgreSQL as a store: one locked row per tenant, and commits that always wait for the disk."""
 
 import os
-import select
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InvalidInputError, LedgerError
 from ..extras import needs_extra
 from ..forks import no_fork
-from .database import Connection, Database, Dialect, Query, Row
+from .database import Connection, Database
 from .postgres_errors import busy, explain
-from .postgres_inserts import as_copy, as_one, table_of
+from .postgres_link import Link
 
 with needs_extra("postgres"):
     import psycopg
@@ -24,10 +23,8 @@ with needs_extra("postgres"):
 if TYPE_CHECKING:
     import sqlalchemy
 
-_DIALECT: Dialect = "postgresql"
 _LOCK_TIMEOUT_SECONDS = 60
 _POOL_SIZE = 8
-_FEW_ROWS = 12
 _POOL_WAIT_SECONDS = 1.0
 
 # The URL overrides these. They bound the wait for a host that has gone silent.
@@ -56,89 +53,6 @@ _SECRET_COLUMNS = """
     SELECT attrelid::regclass::text, quote_ident(attname) FROM pg_attribute
     WHERE atttypid = ANY ('{bytea, real[], bigint[]}'::regtype[]) AND attrelid = to_regclass(%s)
 """
-
-
-class _Link(Connection):
-    def __init__(self, connect: Callable[[], Any]) -> None:
-        super().__init__(connect(), _DIALECT)
-        self._reconnect = connect
-        self.was_idle = False
-        self._held: dict[str, Sequence[Row]] | None = None
-
-    def run(self, sql: str, values: Sequence[Any] | None = None) -> Any:
-        """A connection that died in the pool is replaced, if all it was sent is safe to repeat."""
-        if self._held and any(table_of(held) in sql for held in self._held):
-            self._send_held()
-        was_idle, self.was_idle = self.was_idle, False
-        try:
-            return self.driver.execute(sql, values)
-        except psycopg.OperationalError:
-            if not (was_idle and self.driver.broken and sql.startswith(("SELECT", "BEGIN"))):
-                raise
-        self.driver.close()
-        self.driver = self._reconnect()
-        return self.driver.execute(sql, values)
-
-    def _execute(self, query: Query, values: dict[str, Any]) -> Any:
-        sql, names = query.compiled(_DIALECT)
-        return self.run(sql, [values[name] for name in names])
-
-    def _insert(self, sql: str, rows: Sequence[Row]) -> None:
-        if self._held is None:
-            self._send({sql: rows})
-            return
-        # One statement must not change a row twice.
-        if sql in self._held:
-            self._send_held()
-        self._held[sql] = rows
-
-    @contextmanager
-    def holding_inserts(self) -> Iterator[None]:
-        self._held = {}
-        try:
-            yield
-            self._send_held()
-        finally:
-            self._held = None
-
-    def _send_held(self) -> None:
-        held, self._held = self._held, {}
-        self._send(held or {})
-
-    def _send(self, inserts: Mapping[str, Sequence[Row]]) -> None:
-        few = {sql: rows for sql, rows in inserts.items() if len(rows) <= _FEW_ROWS}
-        if few:
-            shape = tuple((sql, len(rows)) for sql, rows in few.items())
-            self.run(
-                as_one(shape), [value for rows in few.values() for row in rows for value in row]
-            )
-        for sql, rows in inserts.items():
-            if sql in few:
-                continue
-            if (statement := as_copy(sql)) and not self.driver.pgconn.pipeline_status:
-                with self.driver.cursor().copy(statement) as copy:
-                    for row in rows:
-                        copy.write_row(row)
-            else:
-                self.driver.cursor().executemany(sql, rows)
-
-    def batch(self) -> AbstractContextManager[object]:
-        pipeline: AbstractContextManager[object] = self.driver.pipeline()
-        return pipeline
-
-    def was_hung_up_on(self) -> bool:
-        """A server has nothing to say to an idle connection but goodbye."""
-        poll = select.poll()
-        poll.register(self.driver.fileno(), select.POLLIN)
-        return bool(poll.poll(0))
-
-    def roll_back(self) -> None:
-        # Sent past psycopg, which would answer a ROLLBACK by dropping its prepared statements.
-        if self.driver.pgconn.transaction_status in (
-            TransactionStatus.INTRANS,
-            TransactionStatus.INERROR,
-        ):
-            self.driver.pgconn.exec_(b"ROLLBACK")
 
 
 class _Pool:
@@ -185,7 +99,7 @@ class PostgresDatabase(Database):
             self.disconnect()
 
     @contextmanager
-    def read(self) -> Iterator[_Link]:
+    def read(self) -> Iterator[Link]:
         """The pool's size is a soft limit. A thread that has a connection, or has waited long
         enough, gets another, so no order of nesting or locking can deadlock."""
         pool = self._pool
@@ -195,7 +109,7 @@ class PostgresDatabase(Database):
             pool.thread.inside = True
             try:
                 with super().read() as connection:
-                    assert isinstance(connection, _Link)
+                    assert isinstance(connection, Link)
                     yield connection
             finally:
                 pool.thread.inside = nested
@@ -208,7 +122,7 @@ class PostgresDatabase(Database):
                 link = self._idle.pop()
             except IndexError:
                 return self._connect()
-            assert isinstance(link, _Link)
+            assert isinstance(link, Link)
             if not link.was_hung_up_on():
                 link.was_idle = True
                 return link
@@ -335,7 +249,7 @@ class PostgresDatabase(Database):
         return driver
 
     def _connect(self) -> Connection:
-        return _Link(self._open_raw)
+        return Link(self._open_raw)
 
     def _explain(self, error: BaseException) -> LedgerError:
         return explain(error, self._name)
