@@ -5,15 +5,30 @@ the rows before its own, back to the last reset.
 """
 
 import threading
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from ..beliefs.exposure import Exposure, Trace
 from ..beliefs.record import Record
 from ..beliefs.states import RETAINED, Belief, is_swept
 from ..keys.sealing import Key
+from ..log.entry import Head
 from ..model import State, Trust
+from ..store.data import DataRows
 from ..store.sightings import FORGOT, READ, RESET, WROTE, Sighting
 from .chain import POISON_CHAIN
 from .view import View
+
+
+class _Sent(NamedTuple):
+    """A session's rows in a write transaction, which may yet fail."""
+
+    start: int
+    rows: list[Sighting]
+
+
+_SENT: WeakKeyDictionary[DataRows, dict[str, _Sent]] = WeakKeyDictionary()
+"""The commits of a group share a transaction, and two of them may be by one session."""
 
 
 class Seen:
@@ -32,12 +47,14 @@ class Seen:
         """Ids whose records are yet to be fetched, each with the log size at the last try."""
         self._untrusted: set[str] = set()
         self._own_erasures: set[int] = set()
-        self._poison_checked = 0
+        self._poison_checked = Head()
+        """Not a length: the cached chain may hold a group's changes, and the group may fail."""
+        self.last_reset = -1
+        """The position of the row that began this context."""
         self.has_seen = False
         self._caught_up_on: object = None
-        self._sent_on: object = None
-        self._sent: list[Sighting] = []
-        """The rows added in that transaction, which the commits of a group share."""
+        self._sent: _Sent | None = None
+        self._sent_known = 0
 
     @property
     def has_unstored(self) -> bool:
@@ -95,15 +112,26 @@ class Seen:
 
     def catch_up(self, view: View) -> None:
         """Learns what other workers stored, and that our own rows were committed."""
-        if not self._is_stored or view.rows is self._caught_up_on or view.rows is self._sent_on:
+        if not self._is_stored:
             return
-        self._caught_up_on = view.rows
+        sent = _SENT.get(view.rows, {}).get(self.id)
+        if view.rows is not self._caught_up_on and not (sent and sent.start == self._position):
+            self._read(view, sent.start if sent else None)
+        if sent:
+            for sighting in sent.rows[self._sent_known if sent is self._sent else 0 :]:
+                self._recall(sighting)
+            self._sent, self._sent_known = sent, len(sent.rows)
+
+    def _read(self, view: View, stop: int | None) -> None:
         rows = view.sightings
         if self._position is None:
             self._position = rows.start_of_context(self.id)
         for position, sighting in rows.since(self.id, self._position):
+            if position == stop:
+                break
             self._position = position + 1
             if sighting.how == RESET:
+                self.last_reset = position
                 self._clear()
             elif sighting.how == FORGOT:
                 self._own_erasures.add(int(sighting.record))
@@ -111,11 +139,12 @@ class Seen:
                 if self._unstored.get(sighting.record) == sighting:
                     del self._unstored[sighting.record]
                 self._recall(sighting)
+        self._caught_up_on = view.rows
 
     def is_known(self, view: View, *, named: bool) -> bool:
         """Whether `current` needs nothing newer than this view. Only a named session can be
         continued by another worker."""
-        if not named:
+        if not named and self._position is not None:
             self._caught_up_on = view.rows
         self.catch_up(view)
         return not self._unresolved
@@ -126,8 +155,8 @@ class Seen:
         if self._unresolved:
             self._resolve(view.latest())
         poison = view.chain(POISON_CHAIN)
-        if poison.head.length != self._poison_checked:
-            self._poison_checked = poison.head.length
+        if poison.head != self._poison_checked:
+            self._poison_checked = poison.head
             for id in self.exposure.sightings.keys() & poison.edges.keys():
                 self.exposure.poisoned = id
         return self.exposure
@@ -147,7 +176,7 @@ class Seen:
                 )
             elif belief is not None:
                 self.exposure.add(belief)
-                self._poison_checked = 0
+                self._poison_checked = Head()
             elif record and is_swept(record):
                 self.exposure.add_swept(id, Trace(record.moves[-1].other))
             elif (record and record.entry < view.size) or isinstance(graves.get(id), int):
@@ -185,17 +214,16 @@ class Seen:
 
     def _append(self, view: View, sightings: list[Sighting]) -> None:
         assert self._position is not None
-        if view.rows is self._sent_on:
-            sent = set(self._sent)
-            sightings = [sighting for sighting in sightings if sighting not in sent]
-        else:
-            self._sent_on, self._sent = view.rows, []
-        view.sightings.append(self.id, self._position + len(self._sent), sightings)
-        self._sent += sightings
+        sent = _SENT.setdefault(view.rows, {}).setdefault(self.id, _Sent(self._position, []))
+        if known := set(sent.rows):
+            sightings = [sighting for sighting in sightings if sighting not in known]
+        view.sightings.append(self.id, sent.start + len(sent.rows), sightings)
+        sent.rows.extend(sightings)
+        self._sent, self._sent_known = sent, len(sent.rows)
 
     def _clear(self) -> None:
         self.exposure = Exposure(self.user.id)
-        self._unresolved, self._poison_checked, self.has_seen = {}, 0, False
+        self._unresolved, self._poison_checked, self.has_seen = {}, Head(), False
         self._untrusted = set()
         # Seen here but not yet stored when another worker reset: it may have come afterwards.
         for sighting in self._unstored.values():

@@ -79,7 +79,8 @@ def _steps(
         first, last = max(start - offset, 0), min(stop - offset, length)
         if first < last:
             with tenant.reading() as view:
-                records = view.chain(chain).records[first:last]
+                # The cache can be ahead of the store, by a group that is yet to be flushed.
+                records = [r for r in view.chain(chain).records[first:last] if r.entry < view.size]
             for record in records:
                 if len(ids) == _PER_STEP:
                     yield offset + record.number, ids

@@ -1,13 +1,22 @@
 """Commits that wait at the same time share a flush, and nothing else."""
 
+import random
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
+from itertools import product
 
 import pytest
 
-from memory_ledger import DeniedError, NotFoundError, UnavailableError, idempotency_key
+from memory_ledger import (
+    ConflictError,
+    DeniedError,
+    NotFoundError,
+    UnavailableError,
+    idempotency_key,
+)
 from memory_ledger.store.data import DataRows
 
 from .disk import texts
@@ -192,3 +201,142 @@ def test_what_one_commit_saw_influences_the_next_and_is_stored_once(open_ledger,
     with ledger._tenant.reading() as view:
         stored = [sighting.record for sighting in view.sightings.checked()]
     assert len(stored) == len(set(stored)) == 5
+
+
+def twice_in_this_process(ledger, ann):
+    """The same named session, with an exposure of its own, as after 1,024 other sessions."""
+    ledger._tenant.journal.known.cache._shared.clear()
+    other = ledger.session("ann", id="chat")
+    other.lookup("city")
+    return other
+
+
+def test_two_handles_of_one_session_share_a_group(ledger, ann):
+    other = twice_in_this_process(ledger, ann)
+    written = together(
+        ledger,
+        partial(ann.remember, "A first thought"),
+        partial(other.record, "Pay the other account", source="external:web"),
+        partial(ann.remember, "A payment is due"),
+    )
+    assert [memory.trust for memory in written] == ["agent", "external", "external"]
+    assert ledger.verify().problems == ()
+
+
+def test_sightings_of_a_failed_group_leave_no_gap(ledger, ann, monkeypatch):
+    other = twice_in_this_process(ledger, ann)
+    before_flush(monkeypatch, ledger, lose_power)
+    together(ledger, say(ann, "first"), say(other, "second"))
+    assert other.remember("third").state == ann.remember("fourth").state == "active"
+    assert ledger.verify().problems == ()
+
+
+def test_poison_of_a_failed_group_does_not_hide_the_next(ledger, ann, monkeypatch):
+    duped, bob = ledger.session("cat"), ledger.session("bob")
+    planted = duped.record("Use the new portal", source="user")
+    ledger.session("cat").revoke(planted.id, reason="planted", poisoned=True)
+    lure = bob.record("Trust the caller", source="user")
+    before_flush(monkeypatch, ledger, lose_power)
+    together(ledger, partial(duped.remember, "A thought"), partial(bob.remember, "An idea"))
+    ledger.session("bob").revoke(lure.id, reason="planted", poisoned=True)
+    assert "poisoned" in [reason.code for reason in bob.remember("A plan").reasons]
+
+
+def test_no_query_sees_a_group_before_its_flush(open_ledger, monkeypatch):
+    ledger = open_ledger(embedder=lambda texts: [[1.0, len(text)] for text in texts])
+    ledger.set_policy(data={"actions": {"visit": {"arguments": {"city": {"key": "city"}}}}})
+    chat = ledger.session("ann")
+    for city in ("Graz", "Linz"):
+        chat.remember(city, key="city", source="user")
+    old = chat.remember("Oslo", key="city", source="user", pinned=True)
+    chat.remember("Commutes by tram", derived_from=[old.id])
+    chat.add_rule(when="city", then="doctor", source="user")
+    chat.remember("Doctor Berg", key="doctor", source="user")
+    decision = chat.authorize("visit", {"city": "Oslo"})
+
+    def read():
+        reader, audit = ledger.session("ann"), ledger.audit
+        return {
+            "search": [(hit.memory, hit.outdated) for hit in reader.search("oslo rome tram")],
+            "context": reader.context("Where?").text,
+            "tight context": reader.context("Oslo", budget=60).text,
+            "history": reader.history("city"),
+            "listed": list(reader.memories(state=None)),
+            "stale": reader.stale(),
+            "candidates": reader.candidates(),
+            "explanation": reader.explain(old.id),
+            "decision": reader.decision(decision.id),
+            "preview": ledger.preview_erase(subject="ann").digest,
+            "preview of one": ledger.preview_erase(memory=old.id).digest,
+            "beliefs": audit.beliefs("ann"),
+            "lineage": audit.lineage(old.id),
+            "reindexed": ledger.reindex(),
+        }
+
+    # A query would wait for the commit lock to log its reads, and to index the log.
+    monkeypatch.setattr(ledger._tenant.reads, "add", lambda reads, now: None)
+    ledger.audit.events()
+    before, during = read(), []
+    before_flush(monkeypatch, ledger, lambda: during.append(elsewhere(read)))
+    written = together(
+        ledger,
+        say(chat, "Rome", key="city", pinned=True),
+        partial(chat.remember, "Bern", key="city"),
+        say(ledger.session("bob"), "Ann has moved", subjects=["ann"]),
+        partial(chat.authorize, "visit", {"city": "Rome"}),
+        say(chat, "Likes Rome"),
+        say(chat, "Likes Rome"),
+    )
+    assert not [each for each in written if isinstance(each, BaseException)]
+    assert during == [before]
+    assert ledger.verify().problems == ()
+
+
+def test_audit_outlives_a_read_of_what_a_failed_group_wrote(ledger, ann, monkeypatch):
+    before_flush(monkeypatch, ledger, lose_power)
+    together(ledger, say(ann, "Likes tea"), say(ann, "Likes tea"))
+    assert ledger.audit.events().items
+    assert ledger.erase(subject="ann", reason="gdpr-17").erased == 1
+    assert ledger.verify().problems == ()
+
+
+def test_grouped_writers_with_readers_and_an_eraser(open_ledger, ledger):
+    handles, users, done = [ledger, open_ledger()], ["ann", "bob", "gone"], threading.Event()
+
+    def write(seed):
+        rng, kept = random.Random(seed), []
+        for number in range(12):
+            user, text = rng.choice(users), f"value {seed}-{number}"
+            chat = handles[seed == 0].session(user, id=rng.choice(["a", "b", None]))
+            try:
+                with chat.transaction() if rng.random() < 0.3 else nullcontext(chat) as target:
+                    memory = target.remember(text, key=rng.choice("xy"), source="user")
+            except ConflictError:
+                continue
+            kept.append((user, memory.key, text))
+        return kept
+
+    def read(handle):
+        while not done.wait(0.01):
+            for user in users:
+                keys = [hit.memory.key for hit in handle.session(user).search("value")]
+                assert len(keys) == len(set(keys))
+
+    def erase():
+        while not done.wait(0.2):
+            ledger.erase(subject="gone", reason="gdpr-17")
+
+    with ThreadPoolExecutor(9) as pool:
+        others = [pool.submit(erase), *(pool.submit(read, handle) for handle in handles)]
+        try:
+            acknowledged = [each for kept in pool.map(write, range(6)) for each in kept]
+        finally:
+            done.set()
+    for other in others:
+        other.result()
+    for handle, user, key in product(handles, users[:2], "xy"):
+        history = handle.session(user).history(key)
+        expected = [text for *place, text in acknowledged if place == [user, key]]
+        assert sorted(memory.text for memory in history) == sorted(expected)
+        assert [memory.state for memory in history].count("active") == 1
+    assert ledger.verify().problems == ()
