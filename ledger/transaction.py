@@ -27,7 +27,7 @@ from .verbs import MemoryVerbs
 from .writes.draft import Draft, check_draft
 from .writes.settling import settle
 from .writes.staging import own_content, repeating, restage, stage
-from .writes.workspace import Workspace, meets_no_memory, transaction_closed
+from .writes.workspace import Workspace, needs_no_news, transaction_closed
 from .writes.writer import Writer
 
 
@@ -109,7 +109,7 @@ class Transaction(MemoryVerbs):
             seen = presence.seen(view, view.keyring.pseudonym(presence.caller.user))
             with seen.lock:
                 is_known = seen.is_known(view, named=presence.named)
-            if not (is_known and meets_no_memory(view, self._scopes, draft)):
+            if not (is_known and needs_no_news(view, self._scopes, draft)):
                 view, work.is_self_contained = tenant.view(connection), False
             yield view
 
@@ -151,7 +151,9 @@ class Transaction(MemoryVerbs):
         self._tenant.reads.make_room()
         self._note_read()
         with no_fork, self._work.lock, self._tenant.reading() as view:
-            yield Reader(self._plan(view), self._scopes)
+            plan = self._plan(view)
+            self._work.follow_restrictions(plan)
+            yield Reader(plan, self._scopes)
 
     def _embed(self, query: Query) -> Sequence[bytes | None]:
         embedded = super()._embed(query)
@@ -182,15 +184,19 @@ class Transaction(MemoryVerbs):
             work.doom(cause)
             return memory
         staged = stage(writer, draft)
+        # If it fails halfway, the plan holds a part of it, and must not be kept.
+        was_self_contained, work.is_self_contained = work.is_self_contained, False
         record = settle(writer, staged)
         # A repeat is a copy too: if what it repeats is erased, it must not take its place.
         work.add(staged if record.id == staged.key.id else repeating(staged, record))
-        work.is_self_contained &= record.id == staged.key.id
+        work.is_self_contained = was_self_contained and record.id == staged.key.id
+        if writer.seen and draft.source == "agent":
+            work.contexts[writer.seen.last_reset] = writer.seen.exposure
         return writer.serve([record], staging=True)[0]
 
     def _decide(self, writer: Writer) -> Callable[[], list[Memory]]:
         self._ending(writer.plan)
-        self._work.require_no_conflict(writer.plan, self._scopes)
+        self._work.require_no_conflict(writer, self._scopes)
         records = self._keep(writer) if self._still_stands(writer) else self._judge_again(writer)
         self._work.give_vectors(writer.plan.pending)
         if writer.seen and self._presence.named:

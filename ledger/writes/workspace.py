@@ -4,18 +4,20 @@ import threading
 
 from .. import inputs
 from ..beliefs.conflicts import changed_since
-from ..beliefs.states import has_changed
+from ..beliefs.exposure import Exposure
+from ..beliefs.states import PAUSED, RESTRICTED, RESUMED, RETAINED, SWEPT, TAINTED, has_changed
 from ..errors import ConflictError, InvalidInputError
 from ..model import Isolation, Kind, State
 from ..state.chain import Chain, about_chain, own_chains
 from ..state.journal import Tip
-from ..state.notices import erased_since
-from ..state.plan import Pending
+from ..state.notices import RESTRICTION, erased_since, in_force
+from ..state.plan import Pending, Plan
 from ..state.scopes import Scopes
 from ..state.versions import ByKey, ByWording
 from ..state.view import View
 from .draft import Draft
 from .staging import Staged
+from .writer import Writer
 
 
 def transaction_closed() -> InvalidInputError:
@@ -25,9 +27,10 @@ def transaction_closed() -> InvalidInputError:
     )
 
 
-def meets_no_memory(view: View, scopes: Scopes, draft: Draft) -> bool:
-    """Whether nothing that is stored can be this write's parent, rival or twin."""
-    if draft.derived_from or draft.replaces or draft.rule:
+def needs_no_news(view: View, scopes: Scopes, draft: Draft) -> bool:
+    """Whether nothing that is stored can be this write's parent, rival or twin, and no setting
+    bears on its trust, which is bound when it is staged."""
+    if draft.derived_from or draft.replaces or draft.rule or draft.source.startswith("tool:"):
         return False
     if draft.kind is Kind.EVENT:
         return True
@@ -64,7 +67,12 @@ class Workspace:
         self.chains: dict[str, Chain] = {}
         self.chains_at: Tip | None = None
         """One write's chains serve the next, until the tip moves."""
+        self.contexts: dict[int, Exposure] = {}
+        """What the agent had seen when it wrote, by the reset that began each context."""
         self._ids: set[str] = set()
+        self._people: set[str] = set()
+        self._restrictions: dict[str, str] = {}
+        """The notices last followed, each with its subject."""
         self._checked_erasures = -1
 
     def doom(self, cause: str) -> None:
@@ -75,6 +83,7 @@ class Workspace:
     def add(self, staged: Staged) -> None:
         self.writes.append(staged)
         self._ids.add(staged.key.id)
+        self._people |= staged.content.people
 
     def give_vectors(self, pending: Pending) -> None:
         for staged, vector in zip(self.writes, self.vectors, strict=False):
@@ -93,6 +102,25 @@ class Workspace:
                     break
         self._checked_erasures = erasures
 
+    def follow_restrictions(self, plan: Plan) -> None:
+        """A restriction applies at once, to staged writes too. These marks are never committed:
+        the log has moved, so the writes are judged again."""
+        if plan.tip.size == self.snapshot:
+            return
+        notices = {
+            each.id: each.content.writer for each in in_force(plan, self._people, RESTRICTION)
+        }
+        if notices == self._restrictions:
+            return
+        for belief in plan.beliefs([record for record, _ in self.pending.born.values()]):
+            wanted = {id for id, person in notices.items() if person in belief.content.people}
+            marked = {pause.other for pause in belief.withheld if pause.reason == RESTRICTED}
+            for id in wanted - marked:
+                plan.mark(belief.record, PAUSED, RESTRICTED, id)
+            for id in marked - notices.keys():
+                plan.mark(belief.record, RESUMED, other=id)
+        self._restrictions = notices
+
     def would_conflict(self, plan: View, scopes: Scopes, draft: Draft) -> str | None:
         """Whether an erasure has already taken this write's user or one of its parents."""
         user = plan.keyring.find_pseudonym(scopes.caller.user)
@@ -108,8 +136,9 @@ class Workspace:
                 return "A declared parent was erased"
         return self.doomed
 
-    def require_no_conflict(self, latest: View, scopes: Scopes) -> None:
-        if cause := self.doomed or self._conflict(latest, scopes):
+    def require_no_conflict(self, writer: Writer, scopes: Scopes) -> None:
+        cause = self.doomed or self._conflict(writer.plan, scopes)
+        if cause := cause or self._spoilt_context(writer):
             raise ConflictError(
                 f"{cause} after this transaction's snapshot. Nothing was written: "
                 "begin a new transaction, read again and decide again."
@@ -129,6 +158,23 @@ class Workspace:
             versions = plan.open_records(staged.chain, ByKey, key, self.snapshot) if key else []
             if changed_since(versions, self.snapshot):
                 return "Another version of a key that was written was committed"
+        return None
+
+    def _spoilt_context(self, writer: Writer) -> str | None:
+        """The session no longer follows what it saw before a reset, but the writes came of it."""
+        plan, seen = writer.plan, writer.seen
+        if seen is None or plan.size == self.snapshot:
+            return None
+        seen.catch_up(plan)
+        earlier = [each for reset, each in self.contexts.items() if reset != seen.last_reset]
+        ids = list({id for exposure in earlier for id in exposure.sightings})
+        for record in plan.locate(ids).values():
+            for move in record.moves:
+                is_erasure = move.action == State.ERASED and move.reason != SWEPT
+                if move.entry >= self.snapshot and (
+                    is_erasure or move.reason == RETAINED or move.action == TAINTED
+                ):
+                    return "A memory that the agent saw before it wrote was erased or poisoned"
         return None
 
     def _lost_source(self, plan: View, scopes: Scopes, staged: Staged) -> str | None:

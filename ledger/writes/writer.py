@@ -7,6 +7,7 @@ from ..access.rights import is_withheld_from
 from ..beliefs.exposure import Exposure
 from ..beliefs.record import Record
 from ..beliefs.states import Belief
+from ..beliefs.trust import has_unlisted_origin
 from ..keys.sealing import Key
 from ..model import Memory, State
 from ..principal import Principal
@@ -59,11 +60,18 @@ class Writer:
         ):
             raise result_gone()
         # The first answer is in the log already, as a write or as a read.
-        self.see(beliefs)
-        return to_memories(self.plan, beliefs, staging=staging)
+        return self._hand_out(beliefs, staging)
 
     def serve(self, records: Sequence[Record], *, staging: bool = False) -> list[Memory]:
         beliefs = self.plan.beliefs(records)
         self.note_reads(records)
+        return self._hand_out(beliefs, staging)
+
+    def _hand_out(self, beliefs: Sequence[Belief], staging: bool) -> list[Memory]:
+        tools = self.rulebook.settings.trusted_tools
+        delisted = {belief.id for belief in beliefs if has_unlisted_origin(belief, tools)}
         self.see(beliefs)
-        return to_memories(self.plan, beliefs, staging=staging)
+        if self.seen:
+            for id in sorted(delisted):
+                self.seen.distrust(id)
+        return to_memories(self.plan, beliefs, staging=staging, delisted=delisted)
