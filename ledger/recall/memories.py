@@ -59,7 +59,7 @@ _MESSAGES = {
 }
 _BARE_REASONS = {code: Reason(code, message) for code, message in _MESSAGES.items()}
 _KINDS = {kind.value: kind for kind in Kind}
-_Unfrozen = type("_Unfrozen", (), {"__slots__": Memory.__slots__})  # type: ignore[attr-defined]
+_Unfrozen = type("_Unfrozen", (), {"__slots__": Memory.__slots__})
 """Laid out as a `Memory` is, and becomes one once it is filled. A frozen class's own constructor
 takes five times as long, which for ten hits is a tenth of a search."""
 

@@ -130,7 +130,7 @@ class TermIndex:
         return self._vocabulary.get(term)
 
     def postings(self, terms: Sequence[str]) -> Postings:
-        bounds = []
+        bounds: list[int] = []
         for code in map(self._code, terms):
             bounds += (0, 0) if code is None else (code << _NUMBER_BITS, code + 1 << _NUMBER_BITS)
         segments = [self._settled, self._recent] if len(self._recent.keys) else [self._settled]

@@ -116,7 +116,7 @@ class _Sheet:
         if self._findings.is_date_alone:
             self._relevance[self.numbers.searchsorted(found.by_date)] = 1.0
         if scoring.scale:
-            turn_count = np.count_nonzero(self._traits["is_turn"])
+            turn_count = int(np.count_nonzero(self._traits["is_turn"]))
             self._add_keywords(has_facts=turn_count < len(self.numbers))
             if turn_count:
                 self._add_neighbours()
