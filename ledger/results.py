@@ -173,7 +173,8 @@ class AcceptedRestore:
     restored_size: int
     """How many entries the restored log had."""
     entries_lost: int
-    """At least this many commits are gone, with any revocations and policy changes among them."""
+    """At least this many commits are gone, with any revocations and policy changes among them.
+    If the keys came from a backup too, it counts only up to that backup."""
     erased_again: int
     """How many records of the copy had been erased since it was made."""
     previous: str | None

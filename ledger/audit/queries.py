@@ -143,7 +143,8 @@ class Audit:
         cursor: str | None = None,
         principal: Principal | None = None,
     ) -> AuditPage[AuditMemory]:
-        """The memories that were current for such a session `at` a time or a log size."""
+        """The memories that were current for such a session `at` a time or a log size, whatever
+        its agent's clearance was. Those since erased are left out."""
         count, (size, after) = parse_limit(limit), parse_cursor(cursor)
         with self._sight(principal) as sight:
             require_content_grant(sight.principal, "user")
@@ -175,7 +176,10 @@ class Audit:
         cursor: str | None = None,
         principal: Principal | None = None,
     ) -> Impact:
-        """All that this memory has touched, whether or not it has been revoked as poison."""
+        """All that this memory has touched, whether or not it has been revoked as poison.
+
+        Each page repeats the whole walk, as does each page of `preview_revoke`.
+        """
         id = inputs.identifier(memory, "memory")
         count, offset = parse_limit(limit), parse_offset(cursor)
         with self._sight(principal) as sight:
@@ -247,7 +251,9 @@ class Audit:
     ) -> AuditPage[AuditMemory]:
         """The tenant's memories, newest first, as they stand or stood `at` a time or a log size.
 
-        A page may be short, or empty, and still have a cursor.
+        A page may be short, or empty, and still have a cursor, which shows that more rows exist
+        even if the caller may not see them. With the state `candidate`, `stale`, `superseded` or
+        `revoked`, the order may be that in which they entered it.
         """
         selection = Selection(
             kinds=RECALLED_KINDS
@@ -271,7 +277,7 @@ class Audit:
             return AuditPage(tuple(map(_in_state, shown, states)), following)
 
     def memory(self, id: str, *, principal: Principal | None = None) -> AuditDetail:
-        """One memory, in any state, with its evidence, rivals and versions."""
+        """One memory, in any state, with up to 20 each of its evidence, rivals and versions."""
         id = inputs.identifier(id, "id")
         with self._sight(principal) as sight:
             return detail_of(sight, sight.require(id), with_versions=True)
@@ -310,7 +316,10 @@ class Audit:
         until: datetime | None = None,
         principal: Principal | None = None,
     ) -> list[DecisionCount]:
-        """A count for each day in UTC, oldest first: by default for the last 30."""
+        """A count for each day in UTC, oldest first: by default for the last 30, and 366 at most.
+
+        For a principal with `users` or `groups`, it opens every decision and leaves out the erased.
+        """
         start, end = parse_period(since, until)
         with self._sight(principal, indexed=True) as sight:
             return count_by_day(sight, start, end)

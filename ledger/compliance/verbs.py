@@ -164,7 +164,11 @@ class PrivacyVerbs:
 
     def sweep(self, *, limit: int = 1000, principal: Principal | None = None) -> Receipt | None:
         """Destroys one batch: up to `limit` expired records, with their notes, or what an earlier
-        erasure had to retain and now need not. None means that nothing is left to do."""
+        erasure had to retain and now need not. None means that nothing is left to do.
+
+        Each batch looks again at the expired records that it must keep, and makes every worker
+        drop its cache, so a few large batches cost less than many small ones.
+        """
         count = inputs.count(limit, "limit", minimum=1)
         return sweeping.sweep(self._tenant, parse_principal(principal), count)
 

@@ -38,6 +38,8 @@ class Evidence:
         """Writes the whole log to a new file, for `verify_bundle`, and checks it on the way.
 
         It holds no content but that of the memories and decisions whose ids are in `disclose`.
+        The file has mode 0600, and appears whole or not at all. Memory use follows the largest
+        entry and the disclosed records, not the log's length.
         """
         tenant, (caller, ids) = self._tenant, _exporter(principal, disclose)
 

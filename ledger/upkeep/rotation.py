@@ -2,6 +2,7 @@
 
 1. Persist the new root key. 2. Record the rotation. 3. Fence each tenant's old generation.
 4. Rewrap. 5. Back up. 6. Retire. After step 2, whoever opens a tenant does its steps 3 and 4.
+A crash within step 1 can leave an unused generation, which wraps nothing.
 """
 
 import os
@@ -34,7 +35,8 @@ def rotate_root_key(
 
     A file or a Vault key gains a generation. Otherwise `to` names the new key, which every running
     process must have been given beside the old. Until the old key is retired, repeating the call
-    only finishes this rotation. `keys` must name every key store that uses this root key.
+    only finishes this rotation. `keys` must name every key store that uses this root key;
+    one that was made during the rotation joins it when the call is repeated.
     """
     with key_stores(target, keys) as stores:
         roots = _shared_roots(list(stores), root_key)
