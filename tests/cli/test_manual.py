@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from memory_ledger.api.cli import main
+from memory_ledger.api.cli.contents import Contents
 
 DOCS = Path(__file__).parents[2] / "docs"
 # A real shell reads the page, but hands each command to this process: a new interpreter for
@@ -52,6 +53,12 @@ def test_the_command_line_sessions_run_as_written(run, run_page):
     for outcome in ("Allowed: pay_rent", "The receipt verifies", "derived from", "Compensated"):
         assert outcome in shown
     assert run("list", "-u", "alice", "--state", "all", "--json").json == []
+
+
+def test_the_manual_lists_every_command():
+    section = (DOCS / "command-line.md").read_text().partition("## Commands\n\n")[2]
+    listed = re.findall("`(.*?)`", section.partition("\n\n")[0])
+    assert sorted(listed) == sorted(Contents().commands)
 
 
 def test_the_custom_policy_denies_as_written(opa, run_page):

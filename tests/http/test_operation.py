@@ -172,7 +172,7 @@ def test_open_ledgers_are_bounded_and_a_stalled_tenant_holds_up_no_other(open_le
 
 
 def test_the_manuals_configuration_is_valid_and_shows_the_default_limits():
-    page = (ROOT / "docs" / "http-api.md").read_text()
+    page = (ROOT / "docs" / "deployment.md").read_text()
     text = page.partition("```toml\n")[2].partition("```")[0]
     config = read_config(text, Config("memory", policy="https://given.example"))
     assert config.limits == Limits()

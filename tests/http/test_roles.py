@@ -1,11 +1,14 @@
 """Every route, called with every role, with no credential, and with another tenant's."""
 
+import re
+
 import pytest
 
 from memory_ledger import Ledger, Principal, public_key_of
 from memory_ledger.api.http import Config, create_app
 from tests.http.conftest import ALL_ROLES, bearer, new_session, problem, unique
 from tests.http.roles import evidence, ingestion, privacy, queries, recall, tasks, transfer, upkeep
+from tests.http.server import ROOT
 
 SECRET = "Zanzibar"
 ANYONE = " ".join(ALL_ROLES)
@@ -209,6 +212,25 @@ def test_the_table_has_every_route_of_the_server_and_of_its_document(service, tm
     paths = service.http.get("/openapi.json").json()["paths"]
     described = {f"{method.upper()} {path}" for path in paths for method in paths[path]}
     assert served == described == set(TABLE) | set(upkeep.OPERATOR_ROUTES) | OPEN
+
+
+def routes_in(cell):
+    for part in cell.split(";"):
+        method = re.match(r" *([A-Z]*)", part)[1] or "POST"
+        for path in re.findall("`(.*?)`", part):
+            stem, ends = re.fullmatch(r"(.*?)(?:\{(.*,.*)\})?", path).groups("")
+            yield from (f"{method} /v1/{stem}{end}" for end in ends.split(","))
+
+
+def test_the_manual_gives_every_route_the_roles_of_the_table():
+    page = (ROOT / "docs" / "http-api.md").read_text()
+    documented = {}
+    for who, cell in re.findall(r"(?m)^\| (.*) \| (.*) \|$", page.partition("| Routes |")[2]):
+        roles = {role for role in ALL_ROLES if who == "Any" or f"`{role}`" in who}
+        for route in routes_in(cell):
+            documented.setdefault(route, set()).update(roles)
+    expected = {route: set(row[0].split()) for route, row in TABLE.items() if "/v1/" in route}
+    assert documented == expected | {route: set() for route in upkeep.OPERATOR_ROUTES}
 
 
 @pytest.mark.parametrize("route", TABLE)
