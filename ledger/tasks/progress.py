@@ -100,7 +100,10 @@ class Progress:
         self.fixed |= {each.decision: each.step for each in named if each.decision and each.step}
         ids = {*self.fixed, *(each.decision for each in named if each.decision)}
         records = {self._chain.by_id[id] for id in ids if id in self._chain.by_id}
-        records.update(self._index.by_task.get(dossier.id, ()))
+        # The cached chain may hold a request that is not durable.
+        records.update(
+            r for r in self._index.by_task.get(dossier.id, ()) if r.entry < reader.view.size
+        )
         self.requests = [self.asked(each) for each in sorted(records, key=lambda r: r.number)]
         self._held: dict[int, list[Asked]] = defaultdict(list)
         # What is fixed comes first, and then what was begun: a mere request displaces neither.

@@ -340,3 +340,13 @@ def test_grouped_writers_with_readers_and_an_eraser(open_ledger, ledger):
         assert sorted(memory.text for memory in history) == sorted(expected)
         assert [memory.state for memory in history].count("active") == 1
     assert ledger.verify().problems == ()
+
+
+def test_task_knows_nothing_of_a_request_whose_flush_failed(ledger, monkeypatch):
+    task = ledger.session("ann").tasks.start("Travel", steps=[{"text": "Book", "action": "book"}])
+    joined = ledger.session("ann", task=task.id)
+    assert joined.tasks.get(task.id).steps[0].status == "todo"
+    other = joined.authorize("wave", {})
+    before_flush(monkeypatch, ledger, lose_power)
+    together(ledger, partial(joined.authorize, "book", {}), partial(joined.confirm, other.id))
+    assert joined.tasks.get(task.id).steps[0].status == "todo"
