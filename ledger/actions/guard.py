@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar, cast
 
-from ..errors import InvalidInputError
+from ..errors import DeniedError, InvalidInputError
 from ..model import Verdict
 from .answers import as_text, parse_outside_source
 from .decision import ActionDeniedError, Decision
@@ -74,7 +74,7 @@ def guard(
                 result.close()
                 raise InvalidInputError("the tool returned a coroutine: define it with async def")
             done = call.session.complete(decision.id, evidence=as_text(result), source=source)
-            call.session.get(done.outcome, any_state=True)  # The model is about to see it.
+            call.session.get(_outcome(done), any_state=True)  # The model is about to see it.
             return result
 
         @functools.wraps(tool)
@@ -92,7 +92,7 @@ def guard(
             done = await _awaited(
                 call.session.complete, decision.id, evidence=as_text(result), source=source
             )
-            await _awaited(call.session.get, done.outcome, any_state=True)
+            await _awaited(call.session.get, _outcome(done), any_state=True)
             return result
 
         if inspect.iscoroutinefunction(tool):
@@ -118,6 +118,17 @@ def _allowed(decision: Decision) -> str:
     if not decision.allowed:
         raise ActionDeniedError(decision)
     return decision.id
+
+
+def _outcome(done: Decision) -> str:
+    """An answer that no session has seen could steer the model and leave no trace."""
+    if done.outcome is None:
+        raise DeniedError(
+            f"The tool has run, and decision {done.id} is done: do not call it again. Its answer "
+            "is neither kept nor returned, because a subject has withdrawn consent.",
+            code="answer_withheld",
+        )
+    return done.outcome
 
 
 def _require_sync(session: _Gate) -> None:

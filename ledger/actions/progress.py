@@ -15,7 +15,7 @@ from ..errors import NotFoundError
 from ..inputs import MAX_CLOCK_SKEW_SECONDS, to_datetime
 from ..model import Reason, State, Verdict
 from ..policy import Ruling
-from ..principal import Principal
+from ..principal import Principal, acts_for
 from ..state.chain import COMPENSATION_CHAIN, RELIED
 from ..state.plan import Plan
 from ..state.view import View
@@ -127,7 +127,7 @@ def find_filed(view: View, principal: Principal | None, record: Record | None) -
     if belief is None or belief.content.kind != DECISION or belief.content.author is None:
         return None
     if principal is not None:
-        acts_for_user = principal.users is None or belief.content.author.user in principal.users
+        acts_for_user = acts_for(principal, belief.content.author.user)
         group, groups = belief.content.group, principal.groups
         acts_in_group = group is None or groups is None or group in groups
         if not (acts_for_user and acts_in_group and may_read(principal, belief.content)):

@@ -11,6 +11,7 @@ from memory_ledger import (
     InvalidInputError,
     NotFoundError,
     Principal,
+    guard,
     verify_receipt,
 )
 
@@ -120,6 +121,14 @@ def test_action_is_completed_without_its_answer_after_a_withdrawal(ledger, alice
     assert (done.status, done.outcome) == ("done", None)
     with pytest.raises(DeniedError, match="withdrawn"):
         alice.record("Hello all", source="user", applies_to="tenant")
+
+
+def test_guarded_tool_says_that_it_ran_though_its_answer_may_not_be_kept(ledger, alice):
+    ledger.set_policy(data={"purposes": PURPOSES, "actions": {"ping": {}}})
+    ledger.withdraw_consent(subject="alice")
+    with pytest.raises(DeniedError, match="has run") as refusal:
+        guard(alice, "ping")(lambda: "Sent")()
+    assert refusal.value.code == "answer_withheld"
 
 
 def test_consent_to_one_purpose_leaves_the_others_withdrawn(ledger, alice):
