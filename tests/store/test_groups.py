@@ -242,8 +242,9 @@ def test_poison_of_a_failed_group_does_not_hide_the_next(ledger, ann, monkeypatc
     assert "poisoned" in [reason.code for reason in bob.remember("A plan").reasons]
 
 
-def test_no_query_sees_a_group_before_its_flush(open_ledger, monkeypatch):
-    ledger = open_ledger(embedder=lambda texts: [[1.0, len(text)] for text in texts])
+def test_no_query_sees_a_group_before_its_flush(open_ledger, backend, monkeypatch):
+    index = "pgvector" if backend == "postgres" else "sealed"
+    ledger = open_ledger(embedder=lambda texts: [[1.0, len(text)] for text in texts], index=index)
     ledger.set_policy(data={"actions": {"visit": {"arguments": {"city": {"key": "city"}}}}})
     chat = ledger.session("ann")
     for city in ("Graz", "Linz"):
@@ -270,6 +271,10 @@ def test_no_query_sees_a_group_before_its_flush(open_ledger, monkeypatch):
             "preview of one": ledger.preview_erase(memory=old.id).digest,
             "beliefs": audit.beliefs("ann"),
             "lineage": audit.lineage(old.id),
+            "detail": audit.memory(old.id),
+            "for review": audit.candidates(),
+            "impact": audit.impact(old.id),
+            "revocation": audit.preview_revoke(source="user"),
             "reindexed": ledger.reindex(),
         }
 
@@ -350,3 +355,19 @@ def test_task_knows_nothing_of_a_request_whose_flush_failed(ledger, monkeypatch)
     before_flush(monkeypatch, ledger, lose_power)
     together(ledger, partial(joined.authorize, "book", {}), partial(joined.confirm, other.id))
     assert joined.tasks.get(task.id).steps[0].status == "todo"
+
+
+def test_closing_refuses_the_commits_that_are_waiting(open_ledger, ledger, ann):
+    closing = open_ledger()
+    chat, queue = closing.session("ann"), closing._tenant.queue
+    queue._has_leader = True
+    with ThreadPoolExecutor(3) as pool:
+        futures = [pool.submit(say(chat, f"note {number}")) for number in range(3)]
+        while len(queue._waiting) < 3:
+            time.sleep(0.001)
+        closing.close()
+        with queue._changed:
+            queue._has_leader = False
+            queue._changed.notify_all()
+    assert [future.exception().code for future in futures] == ["closed"] * 3
+    assert texts(ledger, "ann") == ["Lives in Oslo"]
