@@ -179,6 +179,14 @@ class Memory:
     def __hash__(self) -> int:
         return hash(self.id)
 
+    @property
+    def is_untrusted(self) -> bool:
+        """It is external, or poisoned and not approved since, or its tool is no longer listed."""
+        codes = [reason.code for reason in self.reasons]
+        marks = [code for code in codes if code in ("poisoned", "approved_by_user")]
+        is_poisoned = marks[-1:] == ["poisoned"]
+        return self.trust is Trust.EXTERNAL or is_poisoned or "tool_delisted" in codes
+
 
 @dataclass(frozen=True, slots=True)
 class Hit:

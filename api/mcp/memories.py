@@ -60,12 +60,6 @@ def _why(reasons: Iterable[Reason]) -> list[Why]:
     ]
 
 
-def is_untrusted(memory: Memory) -> bool:
-    codes = [each.code for each in memory.reasons]
-    marks = [code for code in codes if code in ("poisoned", "approved_by_user")]
-    return memory.trust is Trust.EXTERNAL or "tool_delisted" in codes or marks[-1:] == ["poisoned"]
-
-
 def untrusted_content(what: str, other_way: str = "") -> DeniedError:
     return DeniedError(
         f"{what} holds untrusted content. {other_way}If the person wants it, call again with "
@@ -75,7 +69,7 @@ def untrusted_content(what: str, other_way: str = "") -> DeniedError:
 
 
 def _shown(memory: Memory, outdated: Reason | None = None) -> Shown:
-    withheld = is_untrusted(memory)
+    withheld = memory.is_untrusted
     return Shown(
         id=memory.id,
         text=None if withheld else memory.text,
@@ -100,7 +94,7 @@ def peek(call: Call, read: Callable[[AnySession], _Found]) -> _Found:
 
 def _serve(call: Call, memory: Memory) -> Shown:
     """What the model is shown, its session must have seen."""
-    return _shown(memory if is_untrusted(memory) else call.session.get(memory.id, any_state=True))
+    return _shown(memory if memory.is_untrusted else call.session.get(memory.id, any_state=True))
 
 
 class Remember(Arguments):
