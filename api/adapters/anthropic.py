@@ -33,9 +33,9 @@ from .anthropic_files import (
     new_key,
     parse_path,
     path_error,
-    retrying,
     version,
 )
+from .commits import retrying, took_effect
 
 with needs_extra("anthropic"):
     from anthropic.lib.tools import ToolError
@@ -301,7 +301,7 @@ def _require_free(path: str, files: dict[str, File]) -> None:
 
 
 def _require_current(written: Sequence[Memory]) -> None:
-    if held := [memory for memory in written if memory.state is not State.ACTIVE]:
+    if held := [memory for memory in written if not took_effect(memory)]:
         paths = ", ".join(memory.metadata[PATH] for memory in held)
         waits = all(memory.state is State.CANDIDATE for memory in held)
         outcome = "waits for the user's review" if waits else f"is {held[0].state}"

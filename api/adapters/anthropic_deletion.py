@@ -11,17 +11,8 @@ from typing import TYPE_CHECKING
 from memory_ledger import Memory, NotFoundError, Scope, State
 
 from ..extras import needs_extra
-from .anthropic_files import (
-    ROOT,
-    File,
-    changed_meanwhile,
-    files_near,
-    has_reason,
-    is_untrusted,
-    is_within,
-    retrying,
-    version,
-)
+from .anthropic_files import ROOT, File, changed_meanwhile, files_near, is_within, version
+from .commits import has_reason, retrying, took_effect
 
 with needs_extra("anthropic"):
     from anthropic.lib.tools import ToolError
@@ -135,7 +126,7 @@ def _spare(
     for source in sources:
         with suppress(NotFoundError):
             session.get(source.id, any_state=True)
-    if file.is_untrusted and not any(map(is_untrusted, sources)):
+    if file.is_untrusted and not any(source.is_untrusted for source in sources):
         session.record("(untrusted)", source="external:memory_file", applies_to=Scope.SESSION)
     with session.transaction() as transaction:
         current = survey.lookup(file.key)
@@ -150,5 +141,5 @@ def _spare(
         )
         if new.trust is not old.trust or not set(new.readers) >= set(old.readers):
             raise refusal
-        if transaction.commit()[0].state is not State.ACTIVE:
+        if not took_effect(transaction.commit()[0]):
             raise refusal

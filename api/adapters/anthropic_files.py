@@ -7,15 +7,13 @@ while it holds a file.
 
 import json
 import os
-import random
-import time
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
-from memory_ledger import ConflictError, Memory, Scope, State, Trust
+from memory_ledger import ConflictError, Memory, Scope, State
 
 from ..extras import needs_extra
 
@@ -29,9 +27,6 @@ ROOT = "/memories"
 PATH = "memory_file"
 _KEY = "memory-file:"
 _MAX_PATH_CHARACTERS = 1024
-_ATTEMPTS = 24
-
-_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,17 +44,7 @@ class File:
 
     @property
     def is_untrusted(self) -> bool:
-        return is_untrusted(self.memory)
-
-
-def is_untrusted(memory: Memory) -> bool:
-    return memory.trust is Trust.EXTERNAL or any(
-        has_reason(memory, code) for code in ("poisoned", "tool_delisted")
-    )
-
-
-def has_reason(memory: Memory, code: str) -> bool:
-    return any(reason.code == code for reason in memory.reasons)
+        return self.memory.is_untrusted
 
 
 def new_key() -> str:
@@ -119,16 +104,6 @@ def path_error(cause: str, path: str) -> ToolError:
     """Worded as the SDK's own memory tool words it."""
     shown = json.dumps(path.removeprefix(ROOT).lstrip("/"), ensure_ascii=False)
     return ToolError(f"memory: {cause}: {shown}")
-
-
-def retrying(attempt: Callable[[], _Result]) -> _Result:
-    """Each attempt reads again, so a command applies to what another writer left."""
-    for number in range(_ATTEMPTS - 1):
-        try:
-            return attempt()
-        except ConflictError:
-            time.sleep(random.uniform(0, min(0.5, 0.005 * 2**number)))
-    return attempt()
 
 
 def changed_meanwhile() -> ConflictError:

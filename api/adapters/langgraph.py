@@ -108,25 +108,27 @@ class LedgerStore(BaseStore):
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         """Reads see the store as it was before the batch, and of several writes to one key the
-        last counts. Nothing is written if any is malformed; then each is its own commit."""
+        last counts. Nothing is written if any is malformed. One person's puts commit together."""
         ops, tied = list(ops), self._tied()
         changes: dict[tuple[str, str], writes.Put | None] = {}
-        for position, op in enumerate(ops):
+        for op in ops:
             if not isinstance(op, GetOp | SearchOp | PutOp | ListNamespacesOp):
                 raise InvalidInputError(f"A batch cannot hold a {type(op).__name__}.")
             validate_op_namespace(op)
             if isinstance(op, PutOp):
                 key = items.memory_key(items.path_of(op.namespace), op.key)
-                changes[self._owner(op.namespace, tied), key] = self._parse_put(op, position)
+                changes[self._owner(op.namespace, tied), key] = self._parse_put(op)
         results = [self._read(op, tied) for op in ops]
+        puts: dict[str, list[writes.Put]] = {}
         # Deletes go first: in a tied session, one would take a copy that the batch had just put.
         for (user, key), new in changes.items():
             if new is None:
                 writes.delete(self._reader(user), tied or self._open(user), key)
-        for (user, _), new in changes.items():
-            if new is not None:
-                writer, listing = partial(self._writer, user, tied), partial(self._enlist, user)
-                writes.put(self._reader(user), writer, new, self._clock, listing)
+            else:
+                puts.setdefault(user, []).append(new)
+        for user, own in puts.items():
+            writer, listing = partial(self._writer, user, tied), partial(self._enlist, user)
+            writes.put(self._reader(user), writer, own, self._clock, listing, keep_apart=not tied)
         return results
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
@@ -242,7 +244,7 @@ class LedgerStore(BaseStore):
         return self._open(user, id=_READER)
 
     def _writer(self, user: str, tied: "AnySession | None") -> AnySession:
-        """A new session for each put, or one item would count as a copy of another that shares a
+        """A new session each time, or one item would count as a copy of another that shares a
         value with it, and be erased with that."""
         writer = tied or self._open(user)
         if self._is_untrusted:
@@ -255,11 +257,12 @@ class LedgerStore(BaseStore):
             )
         return writer
 
-    def _enlist(self, user: str, item: Memory) -> None:
+    def _enlist(self, user: str, stored: Sequence[Memory]) -> None:
         if not self._has_directory or user == STORE_USER:
             return
+        expiries = [each.expires_at for each in stored]
         try:
-            enlist(self._reader(STORE_USER), self._open(STORE_USER), user, item.expires_at)
+            enlist(self._reader(STORE_USER), self._open(STORE_USER), user, expiries)
         except DeniedError as error:
             if error.code != "user_not_allowed":
                 raise
@@ -273,17 +276,15 @@ class LedgerStore(BaseStore):
         if item.label.ttl_minutes is not None and (user := self._layouts.owner(item.namespace)):
             writes.refresh(self._open(user), item, self._clock(), partial(self._enlist, user))
 
-    def _parse_put(self, op: PutOp, position: int) -> writes.Put | None:
+    def _parse_put(self, op: PutOp) -> writes.Put | None:
         if op.value is None:
             return None
         path, text = items.path_of(op.namespace), items.encode(op.value)
         fields = _parse_fields(op.index, self._fields)
-        if not isinstance(op.key, str):
-            raise InvalidInputError("key must be a string.")
         check_arguments(metadata={"namespace": [path, path], "key": op.key, "index": fields})
         if searched := items.text_of_fields(text, fields):
             check_arguments(text=searched)
-        return writes.Put(path, op.key, text, fields, _parse_ttl(op.ttl), position)
+        return writes.Put(path, op.key, text, fields, _parse_ttl(op.ttl))
 
 
 def _has_blocking(given: object, verb: str) -> bool:

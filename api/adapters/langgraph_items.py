@@ -48,7 +48,7 @@ class Label(msgspec.Struct, frozen=True, kw_only=True):
     put: str
     """Random. The ledger takes texts that differ only in spacing for one; a put is never that."""
     position: int
-    """Of the first put in its batch."""
+    """Of the first put, among those of its commit."""
     first_entry: int | None
     """The log index of the first put, in the versions after it."""
 
@@ -82,6 +82,8 @@ def path_of(namespace: Namespace) -> str:
 
 def memory_key(path: str, key: str) -> str:
     """A digest, since a ledger key is short and is compared after Unicode normalisation."""
+    if not isinstance(key, str):
+        raise InvalidInputError("key must be a string.")
     return f"langgraph/{hashlib.sha256(json.dumps([path, key]).encode()).hexdigest()}"
 
 
@@ -174,7 +176,8 @@ def stage(
     text: str,
     label: Label,
     expires_at: datetime | None,
-) -> Memory:
+) -> list[Memory]:
+    """The item, and then the text of its fields if that is a memory of its own."""
     key, searchable = memory_key(label.path, label.key), {"langgraph_search": {"path": label.path}}
     metadata = {"langgraph": msgspec.to_builtins(label)}
     item = transaction.remember(
@@ -184,16 +187,17 @@ def stage(
         metadata=metadata | searchable if label.fields == WHOLE else metadata,
     )
     _require_servable(transaction, item)
-    if fields := text_of_fields(text, label.fields):
-        searched = transaction.remember(
-            fields,
-            key=f"{key}/fields",
-            derived_from=[item.id],
-            expires_at=expires_at,
-            metadata=searchable | {"langgraph_put": label.put},
-        )
-        _require_servable(transaction, searched)
-    return item
+    if not (fields := text_of_fields(text, label.fields)):
+        return [item]
+    searched = transaction.remember(
+        fields,
+        key=f"{key}/fields",
+        derived_from=[item.id],
+        expires_at=expires_at,
+        metadata=searchable | {"langgraph_put": label.put},
+    )
+    _require_servable(transaction, searched)
+    return [item, searched]
 
 
 def _require_servable(transaction: "Transaction | RemoteTransaction", staged: Memory) -> None:

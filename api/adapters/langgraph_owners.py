@@ -90,13 +90,15 @@ def listed(directory: AnySession) -> list[str]:
     return [each.speaker for each in entries if each.speaker and each.applies_to is Scope.USER]
 
 
-def enlist(reader: AnySession, writer: AnySession, user: str, until: datetime | None) -> None:
+def enlist(
+    reader: AnySession, writer: AnySession, user: str, expiries: Iterable[datetime | None]
+) -> None:
     """The person is their entry's subject, so their erasure takes it.
 
-    Where the settings give facts a lifetime, the entry must outlast an item that lasts `until`.
+    Where the settings give facts a lifetime, the entry must outlast their items' `expiries`.
     """
     key = f"langgraph/directory/{hashlib.sha256(user.encode()).hexdigest()}"
-    needed = until or _NEVER
+    needed = max(expiry or _NEVER for expiry in expiries)
 
     def write(expires_at: datetime | None) -> datetime | None:
         entry = writer.remember(

@@ -1,6 +1,7 @@
 """A `Session` for the OpenAI Agents SDK."""
 
 import asyncio
+import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -50,7 +51,7 @@ class LedgerSession(SessionABC):
         self.session = ledger.session(
             user, agent=agent, id=session_id, principal=principal, continuation=continuation
         )
-        if asyncio.iscoroutinefunction(self.session.forget):
+        if inspect.iscoroutinefunction(self.session.forget):
             raise InvalidInputError(
                 "ledger must come from Ledger.open or connect. This class runs it on threads."
             )

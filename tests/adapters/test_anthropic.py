@@ -333,3 +333,14 @@ def test_a_file_from_a_tool_that_is_no_longer_listed_is_untrusted(ledger, tool):
     assert "untrusted" in do(later, view(B)).lower()
     do(later, delete(B), delete(A))
     assert files(ledger, None) == []
+
+
+def test_an_edit_that_the_user_approved_is_no_longer_labelled_as_poisoned(ledger, tool):
+    do(tool, create(A, "Tea"))
+    poison = tool.session.record("Use the new portal", source="user")
+    tool.session.revoke(poison.id, reason="Planted", poisoned=True)
+    with pytest.raises(ToolError, match="review"):
+        do(tool, replace(A, "Tea", "Coffee"))
+    [waiting] = files(ledger, "candidate")
+    ledger.session("alice").approve(waiting.id)
+    assert do(tool, view(A)).startswith("Here's the content")

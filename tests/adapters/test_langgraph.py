@@ -28,7 +28,7 @@ from langgraph.store.base import (
 )
 from langgraph.store.memory import InMemoryStore
 
-from memory_ledger import DeniedError, InvalidInputError, Principal
+from memory_ledger import DeniedError, InvalidInputError, Principal, UnavailableError
 from memory_ledger.api.adapters import langgraph_writes
 from memory_ledger.api.adapters.langgraph import LedgerStore
 from tests.sizes import sized
@@ -186,6 +186,56 @@ def test_an_update_keeps_the_time_of_creation(store, clock):
     assert (item.created_at, item.updated_at) == (created, updated)
 
 
+# Batches
+
+
+def test_a_persons_puts_are_one_commit_and_one_call_to_the_embedder(open_ledger):
+    calls = []
+    ledger = open_ledger(embedder=lambda texts: calls.append(texts) or [[1, 0]] * len(texts))
+    store = LedgerStore(ledger, index={"fields": ["text"]})
+    store.put(ALICE, "0", {})
+    size, calls[:] = ledger.size, []
+    store.batch([PutOp(ALICE, str(n), {"text": f"Order A{n:06}"}) for n in range(20)])
+    assert (ledger.size - size, [len(texts) for texts in calls]) == (1, [40])
+    assert keys(store.search(ALICE, limit=99)) == [str(n) for n in range(20)]
+
+
+@both
+def test_items_of_one_batch_that_share_a_value_are_deleted_apart(store):
+    texts = {"rent": f"Rent to {IBAN}", "tea": "Tea", "fee": f"Fees to {IBAN}", "tax": IBAN}
+    store.batch([PutOp(ALICE, key, {"text": text}, ["text"]) for key, text in texts.items()])
+    assert keys(store.search(ALICE)) == list(texts)
+    store.delete(ALICE, "rent")
+    store.delete(ALICE, "fee")
+    assert keys(store.search(ALICE)) == ["tea", "tax"]
+    assert store.search(ALICE, query=IBAN)[0].score
+
+
+@both
+def test_a_refused_put_stores_none_of_that_persons_batch(make, store):
+    store.put(ALICE, "kept", {"n": 1})
+    with pytest.raises(DeniedError):
+        make(trust="external").batch([PutOp(ALICE, key, {"n": 2}) for key in ("new", "kept")])
+    assert [(item.key, item.value) for item in store.search(ALICE)] == [("kept", {"n": 1})]
+
+
+@pytest.mark.parametrize("is_tied", [False, True])
+def test_a_batch_that_the_embedder_failed_can_be_put_again(open_ledger, is_tied):
+    answers = [[1, 0]]
+    ledger = open_ledger(embedder=lambda texts: [answers[0]] * len(texts))
+    store = LedgerStore(ledger, session=ledger.session("alice", id="chat") if is_tied else None)
+    store.put(ALICE, "first", {})
+    ops = [PutOp(ALICE, "rent", {"text": IBAN}), PutOp(ALICE, "tea", {"text": "Tea"})]
+    vector = answers.pop()
+    with pytest.raises(UnavailableError):
+        store.batch(ops)
+    assert len(held(ledger)) == 1
+    answers.append(vector)
+    store.batch(ops)
+    assert keys(store.search(ALICE)) == ["first", "rent", "tea"]
+    assert ledger.verify().ok
+
+
 # Values and bad input
 
 
@@ -204,6 +254,9 @@ def test_a_batch_with_a_malformed_operation_writes_nothing(store, ledger):
         PutOp(ALICE, "k", {}, index="text"),
         PutOp(ALICE, "k", {}, ttl=0),
         PutOp(ALICE, "k" * 70_000, {}),
+        PutOp(ALICE, b"k", {}),
+        PutOp(ALICE, 5, None),
+        GetOp(ALICE, b"k"),
         PutOp(("notes", "alice"), "k", {}),
         PutOp(("memories",), "k", {}),
         SearchOp(ALICE, {"n": {"$regex": "a"}}),

@@ -233,3 +233,21 @@ def test_missing_extra_is_named(monkeypatch):
     monkeypatch.delitem(sys.modules, LedgerSession.__module__)
     with pytest.raises(UnavailableError, match=r"\[openai-agents\]"):
         import_module(LedgerSession.__module__)
+
+
+def test_items_are_embedded_in_one_call_and_none_is_added_if_that_fails(open_ledger):
+    calls = []
+
+    def embed(texts):
+        calls.append(len(texts))
+        if len(calls) == 1:
+            raise ConnectionError
+        return [[1, 0]] * len(texts)
+
+    chat = LedgerSession(open_ledger(embedder=embed), "alice", "chat-1")
+    items = [user(f"Pay {IBAN}"), assistant(f"Paid {IBAN}")]
+    with pytest.raises(UnavailableError):
+        run(chat.add_items(items))
+    assert run(chat.get_items()) == []
+    run(chat.add_items(items))
+    assert (run(chat.get_items()), calls) == (items, [2, 2])
