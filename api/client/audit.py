@@ -25,7 +25,6 @@ from memory_ledger import (
 )
 
 from .calls import Calls
-from .pinning import PinnedLog
 
 
 def _body(**arguments: object) -> dict[str, Any]:
@@ -41,7 +40,7 @@ def _body(**arguments: object) -> dict[str, Any]:
 
 
 class RemoteAudit:
-    def __init__(self, calls: Calls, log: PinnedLog) -> None:
+    def __init__(self, calls: Calls) -> None:
         self._calls = calls
 
     def events(

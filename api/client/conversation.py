@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from memory_ledger import Compensator, InvalidInputError, check_arguments, sign_write
 
+from .pinning import PinnedLog
 from .replies import Reply
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ class Conversation:
         continuation: str | None,
         compensator: Compensator,
         signing_key: bytes | None,
-        verifier_key: str,
+        log: PinnedLog,
     ) -> None:
         if continuation and not (continuation.isascii() and continuation.isprintable()):
             raise InvalidInputError("continuation must be a session's `continuation`, unchanged.")
@@ -36,7 +37,7 @@ class Conversation:
         self.continuation = continuation
         self.compensator = compensator
         self._signing_key = signing_key
-        self.verifier_key = verifier_key
+        self.log = log
 
     def post(
         self,
@@ -46,8 +47,10 @@ class Conversation:
         changes: bool = False,
         retry: bool = True,
         slow: bool = False,
+        idempotency_key: str | None = None,
     ) -> Reply:
         sent = self.continuation
+        headers = {_CONTINUATION: sent, "Idempotency-Key": idempotency_key}
         reply = self._transport.send(
             "POST",
             f"/v1/{path}",
@@ -55,7 +58,7 @@ class Conversation:
             changes=changes,
             retry=retry,
             slow=slow,
-            headers={_CONTINUATION: sent} if sent else None,
+            headers={name: value for name, value in headers.items() if value},
         )
         received = reply.headers.get(_CONTINUATION)
         # A slow answer that has none must not drop what another thread has since been given.
@@ -69,7 +72,7 @@ class Conversation:
             return write
         signature = sign_write(
             self._signing_key,
-            self.verifier_key,
+            self.log.key,
             user=self.session["user"],
             session=self.session["id"],
             kind=kind,

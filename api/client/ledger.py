@@ -101,7 +101,7 @@ class RemoteLedger(RemotePrivacyVerbs):
     @property
     def audit(self) -> RemoteAudit:
         """The auditor's questions."""
-        return RemoteAudit(self._calls, self._log)
+        return RemoteAudit(self._calls)
 
     @property
     def evidence(self) -> RemoteEvidence:
@@ -137,7 +137,7 @@ class RemoteLedger(RemotePrivacyVerbs):
                 given(continuation=continuation).get("continuation"),
                 self._compensator,
                 self._signing_key,
-                self._log.key,
+                self._log,
             )
         )
 

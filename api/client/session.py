@@ -17,7 +17,6 @@ from memory_ledger import (
     Stale,
     State,
     check_arguments,
-    verify_receipt,
 )
 
 from .conversation import given
@@ -162,7 +161,7 @@ class RemoteSession(RemoteVerbs):
         """
         body = check_arguments(ids=[ids] if isinstance(ids, str) else ids, confirmed=confirmed)
         reply = self._conversation.post("memories/forget", body, changes=True, slow=True)
-        return verify_receipt(reply.content, self._conversation.verifier_key)
+        return self._conversation.log.open_receipt(reply.content)
 
     def correct(self, id: str, text: str) -> Memory:
         """The user's own new wording of a fact, as a new memory that replaces it."""

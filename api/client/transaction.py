@@ -1,14 +1,17 @@
 """A transaction whose staged writes are kept by the server."""
 
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, Self
 
-from memory_ledger import InvalidInputError, LedgerError, Memory
+from memory_ledger import InvalidInputError, LedgerError, Memory, UnavailableError
 
 from .conversation import Conversation
 from .replies import Reply
 from .verbs import RemoteVerbs
+
+_NOT_JUDGED = ("bad_credential", "incomplete_body")
 
 
 class RemoteTransaction(RemoteVerbs):
@@ -18,6 +21,7 @@ class RemoteTransaction(RemoteVerbs):
         super().__init__(conversation)
         self._id = id
         self._is_open = True
+        self._commit_key = os.urandom(16).hex()
 
     @property
     def id(self) -> str:
@@ -36,9 +40,20 @@ class RemoteTransaction(RemoteVerbs):
                 self._abort(retry=False)
 
     def commit(self) -> list[Memory]:
-        """Commits every write or none, and returns what each became, in order."""
-        # Whatever goes wrong, the server knows whether the transaction is still open.
-        memories = self._post("transactions/commit", {}, changes=True).read(list[Memory])
+        """Commits every write or none, and returns what each became, in order.
+
+        After an `UnavailableError` this can be called again: the writes are made once.
+        """
+        body, key = self._within({}), self._commit_key
+        try:
+            reply = self._conversation.post(
+                "transactions/commit", body, changes=True, idempotency_key=key
+            )
+        except LedgerError as error:
+            # The server ends a transaction whose commit it has judged and refused.
+            self._is_open = isinstance(error, UnavailableError) or error.code in _NOT_JUDGED
+            raise
+        memories = reply.read(list[Memory])
         self._is_open = False
         return memories
 
@@ -52,8 +67,11 @@ class RemoteTransaction(RemoteVerbs):
         self._conversation.post("transactions/abort", {"transaction": self._id}, retry=retry)
 
     def _post(self, path: str, body: Mapping[str, Any], *, changes: bool = False) -> Reply:
+        return super()._post(path, self._within(body), changes=changes)
+
+    def _within(self, body: Mapping[str, Any]) -> dict[str, Any]:
         if not self._is_open:
             raise InvalidInputError(
                 "This transaction has ended. Begin a new one.", code="transaction_closed"
             )
-        return super()._post(path, {**body, "transaction": self._id}, changes=changes)
+        return {**body, "transaction": self._id}

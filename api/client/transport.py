@@ -22,6 +22,9 @@ _SLOW_CALL_SECONDS = 3_600.0
 _MAX_BODY_BYTES = 16 << 20
 _TOKEN = re.compile(r"[!-~]+")
 _PASSING_STATUSES = (429, 502, 503, 504)
+_BEFORE_ANY_CHANGE = ("unreachable", "rate_limited", "issuer_unavailable", "embedder_failed")
+_BEFORE_THE_LEDGER = ("bad_credential", "incomplete_body", "bad_reply", "redirected")
+"""Refusals that come before the server has looked for an earlier attempt at the call."""
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 # Not the global generator: a host that seeds it would make its workers retry in step.
 _jitter = random.SystemRandom()
@@ -69,29 +72,34 @@ class Transport:
                 "The request is over the limit of 16 MiB. Make it smaller, or split it.",
                 code="limit_exceeded",
             )
-        fixed = {**(headers or {}), "Content-Type": "application/json"}
-        if changes:
-            fixed["Idempotency-Key"] = os.urandom(16).hex()
+        fixed = {"Idempotency-Key": os.urandom(16).hex()} if changes else {}
+        fixed |= {**(headers or {}), "Content-Type": "application/json"}
         wait = max(self._timeout_seconds, _SLOW_CALL_SECONDS if slow else 0)
         timeout = httpx.Timeout(self._timeout_seconds, read=wait)
         pause, deadline, in_doubt = _FIRST_PAUSE_SECONDS, None, False
         while True:
-            answer = self._attempt(method, path, content, fixed, timeout)
+            try:
+                answer = self._attempt(method, path, content, fixed, timeout)
+            except Exception as lasting:
+                if in_doubt:
+                    raise _unknown_outcome(lasting) from lasting
+                raise
             if isinstance(answer, httpx.Response):
                 if answer.is_success:
                     return Reply(answer.content, answer.headers)
-                error = error_of(answer.status_code, answer.content)
-                if answer.status_code not in _PASSING_STATUSES:
-                    raise error
-                in_doubt |= answer.status_code != 429
+                error, status = error_of(answer.status_code, answer.content), answer.status_code
+                in_doubt |= changes and status >= 500 and error.code not in _BEFORE_ANY_CHANGE
+                if status not in _PASSING_STATUSES:
+                    is_silent = in_doubt and error.code in _BEFORE_THE_LEDGER
+                    raise _unknown_outcome(error) if is_silent else error
                 asked = _retry_after(answer.headers.get("Retry-After", ""))
             else:
                 error, asked = answer, 0.0
-                in_doubt |= answer.code == "no_answer"
+                in_doubt |= changes and error.code not in _BEFORE_ANY_CHANGE
             now = time.monotonic()
             deadline = deadline or now + (self._retry_seconds if retry else 0)
             if now + asked >= deadline:
-                raise _unknown_outcome(error) if changes and in_doubt else error
+                raise _unknown_outcome(error) if in_doubt else error
             time.sleep(min(asked + _jitter.uniform(pause / 2, pause), deadline - now))
             pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
 
@@ -105,7 +113,7 @@ class Transport:
     ) -> httpx.Response | LedgerError:
         """Returns an error that may pass. None is chained to httpx's, which holds the token."""
         if self._is_closed:
-            raise UnavailableError("This connection is closed. Connect again.", code="closed")
+            raise _closed()
         if self._process != os.getpid():
             # A socket that is shared with the parent would mix up their answers.
             self._client, self._process = self._new_client(), os.getpid()
@@ -116,6 +124,10 @@ class Transport:
             )
         except httpx.InvalidURL:
             lasting: LedgerError = InvalidInputError("url is not a valid address.")
+        except RuntimeError:
+            if not self._is_closed:
+                raise
+            lasting = _closed()
         except httpx.RequestError as error:
             if not _is_bad_certificate(error):
                 return UnavailableError(
@@ -167,9 +179,19 @@ def _retry_after(header: str) -> float:
         return 0.0
 
 
-def _unknown_outcome(last: LedgerError) -> UnavailableError:
+def _closed() -> UnavailableError:
+    return UnavailableError("This connection is closed. Connect again.", code="closed")
+
+
+def _unknown_outcome(last: Exception) -> UnavailableError:
+    """The message of a token function's own error could hold a secret."""
+    cause = (
+        f"({last.code}): {last}"
+        if isinstance(last, LedgerError)
+        else f"was a {type(last).__name__}."
+    )
     return UnavailableError(
         "The server never confirmed this change, so it may or may not have been made. "
-        f"Read before you repeat it. The last failure ({last.code}): {last}",
+        f"Read before you repeat it. The last failure {cause}",
         code="outcome_unknown",
     )

@@ -39,6 +39,7 @@ def test_other_history_under_the_same_key_is_caught(forks, way):
             lambda: ledger.prove_inclusion(0),
             lambda: ledger.prove_consistency(forks.common),
             lambda: ledger.erase(subject="nobody"),
+            lambda: (chat := ledger.session("bob")).forget(chat.remember("Likes tea").id),
             lambda: connect(second, token=forks.key, checkpoint=seen),
         ):
             with pytest.raises(IntegrityError) as caught:

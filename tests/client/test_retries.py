@@ -1,5 +1,6 @@
 """Lost answers, busy servers, and what is in the way."""
 
+import json
 import traceback
 from collections import Counter
 from datetime import UTC, datetime
@@ -138,3 +139,68 @@ def test_lost_answer_to_a_release_or_a_sweep_still_gives_its_receipt(remote, pro
     proxy.drop_first_attempts = True
     assert [receipt.erased for receipt in remote.release(hold.id)] == [1]
     assert remote.sweep().erased == 1
+
+
+def problem(status, error, code):
+    return status, {}, json.dumps({"error": error, "code": code, "detail": "No."}).encode()
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        [DROP, problem(401, "DeniedError", "bad_credential")],
+        [DROP, problem(408, "InvalidInputError", "incomplete_body")],
+        [DROP, (403, {}, b"From a proxy")],
+        [(524, {}, b"From a proxy")],
+        [DROP] + [problem(503, "UnavailableError", "embedder_failed")] * 99,
+    ],
+)
+def test_failure_that_says_nothing_of_an_earlier_attempt_leaves_it_unknown(remote, proxy, answers):
+    proxy.script = list(answers)
+    with pytest.raises(UnavailableError) as caught:
+        remote.session("alice").record("Hello", source="user")
+    assert caught.value.code == "outcome_unknown"
+
+
+def test_connection_closed_during_a_call_gives_its_own_error(proxy, api_key):
+    steps = []
+
+    def token():
+        if steps:
+            steps.pop(0)()
+        return api_key
+
+    for script, code in (([], "closed"), ([DROP], "outcome_unknown")):
+        ledger = connect(proxy.url, token=token)
+        proxy.script, steps[:] = list(script), [int] * len(script) + [ledger.close]
+        with pytest.raises(UnavailableError) as caught:
+            ledger.session("alice").record("Hello", source="user")
+        assert caught.value.code == code
+
+
+def test_write_that_the_embedder_stopped_is_known_not_to_have_happened(remote, proxy):
+    proxy.script = [problem(503, "UnavailableError", "embedder_failed")] * 99
+    with pytest.raises(UnavailableError) as caught:
+        remote.session("alice").remember("Likes tea")
+    assert caught.value.code == "embedder_failed"
+
+
+def test_commit_whose_outcome_is_unknown_can_be_called_again(proxy, api_key):
+    with connect(proxy.url, token=api_key, retry_seconds=0) as ledger:
+        chat = ledger.session("alice")
+        tx = chat.transaction()
+        tx.record("Hello", source="user")
+        proxy.script = [DROP]
+        with pytest.raises(UnavailableError):
+            tx.commit()
+        assert tx.commit() == list(chat.memories()) != []
+
+
+def test_conflict_that_is_caught_inside_the_block_ends_the_transaction(remote):
+    chat = remote.session("alice")
+    with chat.transaction() as tx:
+        tx.remember("Tea", key="drink")
+        chat.remember("Coffee", key="drink")
+        with pytest.raises(ConflictError):
+            tx.commit()
+    assert chat.lookup("drink").text == "Coffee"
