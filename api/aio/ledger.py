@@ -4,7 +4,6 @@ import asyncio
 import functools
 import inspect
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, cast
 
 import memory_ledger
@@ -14,17 +13,14 @@ from ..client import RemoteLedger, connect
 from .audit import AsyncAudit
 from .evidence import AsyncEvidence
 from .session import AsyncSession
-from .threads import Opening, Twin, awaitable, finish, iterable, run
+from .threads import Opening, Threads, Twin, awaitable, finish, iterable, run
 
 _Parameters = ParamSpec("_Parameters")
-_MAX_THREADS = 32
 
 
 def _opener(make: Callable[_Parameters, object]) -> Callable[_Parameters, "Opening[AsyncLedger]"]:
     async def opening(call: Callable[[], Any]) -> "AsyncLedger":
-        # Not the loop's own pool: calls that wait for a lock would starve its other users.
-        # The threads start on demand, and end once nothing refers to the pool.
-        threads = ThreadPoolExecutor(_MAX_THREADS, "memory-ledger")
+        threads = Threads()
         return AsyncLedger(await run(threads, call, lambda ledger: ledger.close()), threads)
 
     @functools.wraps(make, assigned=("__doc__",))

@@ -4,8 +4,9 @@ import asyncio
 import contextvars
 import functools
 import itertools
+import os
 from collections.abc import AsyncIterator, Callable, Coroutine, Generator, Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
@@ -13,39 +14,58 @@ _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
 _Resource = TypeVar("_Resource", bound=AbstractAsyncContextManager[Any])
 _BATCH = 256
+_MAX_THREADS = 32
+
+
+class Threads:
+    """Not the loop's own pool: calls that wait for a lock would starve its other users. The
+    threads start on demand, and end once nothing refers to this."""
+
+    def __init__(self) -> None:
+        self._pools: dict[int, ThreadPoolExecutor] = {}
+        """By process: a child would hand its calls to idle threads that only its parent has."""
+
+    def start(self, call: Callable[[], _Result]) -> Future[_Result]:
+        """The call sees the caller's context variables, as a token function or a tracer needs."""
+        process = os.getpid()
+        pool = self._pools.get(process) or self._pools.setdefault(
+            process, ThreadPoolExecutor(_MAX_THREADS, "memory-ledger")
+        )
+        return pool.submit(contextvars.copy_context().run, call)
 
 
 class Twin:
     """The async face of one blocking object."""
 
-    def __init__(self, blocking: Any, threads: Executor) -> None:
+    def __init__(self, blocking: Any, threads: Threads) -> None:
         self._blocking = blocking
         self._threads = threads
 
 
 async def run(
-    threads: Executor,
+    threads: Threads,
     call: Callable[[], _Result],
     undo: Callable[[_Result], object] | None = None,
 ) -> _Result:
     """A call that has begun cannot be cancelled. If nobody waits for it, `undo` gets its result."""
-    future = threads.submit(contextvars.copy_context().run, call)
+    future = threads.start(call)
     try:
         return await asyncio.wrap_future(future)
     except asyncio.CancelledError:
         if undo is not None:
-            future.add_done_callback(functools.partial(_undo, threads, undo))
+            context = contextvars.copy_context()
+            future.add_done_callback(functools.partial(context.run, _undo, threads, undo))
         raise
 
 
-async def finish(threads: Executor, call: Callable[[], object]) -> None:
+async def finish(threads: Threads, call: Callable[[], object]) -> None:
     """Cleaning up must happen even if the task is cancelled while it waits for a thread."""
-    await asyncio.shield(asyncio.wrap_future(threads.submit(call)))
+    await asyncio.shield(asyncio.wrap_future(threads.start(call)))
 
 
-def _undo(threads: Executor, undo: Callable[[_Result], object], future: Future[_Result]) -> None:
+def _undo(threads: Threads, undo: Callable[[_Result], object], future: Future[_Result]) -> None:
     if not future.cancelled() and future.exception() is None:
-        threads.submit(undo, future.result())
+        threads.start(functools.partial(undo, future.result()))
 
 
 def awaitable(

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import threading
+from contextvars import ContextVar
 from functools import partial
 
 import pytest
@@ -174,3 +175,17 @@ def test_ledger_whose_opening_was_cancelled_is_closed_off_the_loop(tmp_path, pro
 
     asyncio.run(main())
     assert closed.wait(30)
+
+
+def test_commit_at_the_end_of_a_block_sees_the_tasks_context(request, clock):
+    service, token = shared_service(request), ContextVar("token")
+
+    async def main():
+        token.set(service.token(service.add(os.urandom(6).hex(), HOST, clock), clock)())
+        async with connect_async(service.url, token=token.get) as ledger:
+            chat = ledger.session("alice")
+            async with chat.transaction() as tx:
+                await tx.remember("Tea", key="drink")
+            return await chat.lookup("drink")
+
+    assert asyncio.run(main()).text == "Tea"
