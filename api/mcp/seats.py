@@ -37,9 +37,11 @@ class Scene:
     group: str | None = None
 
     def __post_init__(self) -> None:
-        names = ("user", "agent", "task", "group")
-        given = {name: getattr(self, name) for name in names} | {"id": self.session}
-        check_arguments(**{name: value for name, value in given.items() if value is not None})
+        """Names are kept as the ledger compares them, so that two spellings are one."""
+        for name in ("user", "session", "agent", "task", "group"):
+            if (value := getattr(self, name)) is not None:
+                argument = "id" if name == "session" else name
+                object.__setattr__(self, name, check_arguments(**{argument: value})[argument])
 
 
 class Rights(NamedTuple):

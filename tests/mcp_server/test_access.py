@@ -162,3 +162,10 @@ def test_a_mistake_in_the_settings_ends_the_command(folder, ledger, capsys, word
 def test_importing_the_command_line_does_not_import_the_sdk():
     check = "import sys, memory_ledger.api.cli; sys.exit('mcp' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def test_two_spellings_of_a_name_are_one_conversation(ledger):
+    key = ledger.add_principal(Principal("spelling", roles=["agent"], users=["Zo\u00eb", "ann"]))
+    seats = Seats(Embedded(ledger), Scene())
+    one, other = (seats.take(key, user=name, session=name) for name in ("Zo\u00eb", "Zoe\u0308"))
+    assert one.conversation is other.conversation
