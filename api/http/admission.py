@@ -53,11 +53,11 @@ class Admission:
     async def identify(self, request: Request, credential: str | None = None) -> Bearer:
         credential = _credential(request) if credential is None else credential
         digest = hashlib.sha256(credential.encode()).digest()
-        address = request.client.host if request.client else ""
+        address = _address(request)
         # A credential that worked before is still checked, so that one caller's failures do not
         # lock out the others behind the same proxy.
-        if digest not in self._familiar and (wait_seconds := self._failures.wait_seconds(address)):
-            raise too_many("failed sign-ins", wait_seconds)
+        if digest not in self._familiar:
+            self._require_few_failures(address)
         try:
             bearer = await self._check(credential)
         except (DeniedError, NotFoundError, InvalidInputError) as error:
@@ -75,9 +75,7 @@ class Admission:
     @contextmanager
     def counting_failure(self, request: Request) -> Iterator[None]:
         """Holds another way of signing in to the same limit on failures."""
-        address = request.client.host if request.client else ""
-        if wait_seconds := self._failures.wait_seconds(address):
-            raise too_many("failed sign-ins", wait_seconds)
+        self._require_few_failures(address := _address(request))
         try:
             yield
         except Exception:
@@ -87,15 +85,17 @@ class Admission:
     def admit_operator(self, request: Request) -> Operator:
         """No tenant's credential will do, whatever its roles: these routes reach every tenant."""
         credential, operator = _credential(request), self._operator
-        address = request.client.host if request.client else ""
-        if wait_seconds := self._failures.wait_seconds(address):
-            raise too_many("failed sign-ins", wait_seconds)
+        self._require_few_failures(address := _address(request))
         if operator is None or not hmac.compare_digest(credential.encode(), operator.token()):
             self._failures.spend(address)
             advice = "This route takes only the token that the server's [operator] table names."
             raise Refusal(401, DeniedError(advice, code="bad_credential"))
         request.state.trace.principal = "operator"
         return operator
+
+    def _require_few_failures(self, address: str) -> None:
+        if wait_seconds := self._failures.wait_seconds(address):
+            raise too_many("failed sign-ins", wait_seconds)
 
     async def _check(self, credential: str) -> Bearer:
         if (tenant := tenant_of_key(credential)) is not None:
@@ -114,6 +114,10 @@ class Admission:
             raise Refusal(403, refused) from None
         # Opening it shows that the tenant exists.
         return await self._ledgers.run(bearer.tenant, lambda ledger: bearer)
+
+
+def _address(request: Request) -> str:
+    return request.client.host if request.client else ""
 
 
 def _credential(request: Request) -> str:

@@ -105,7 +105,7 @@ def create_app(config: Config, *, clock: Clock | None = None) -> FastAPI:
 
     @app.get("/openapi.json")
     async def description() -> Response:
-        return Response(_openapi_json(), media_type=_JSON)
+        return Response(await asyncio.to_thread(_openapi_json), media_type=_JSON)
 
     @app.get("/metrics")
     async def measurements(request: Request) -> Response:

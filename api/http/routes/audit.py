@@ -21,9 +21,9 @@ from memory_ledger import (
 
 from ..bodies import Model
 from ..operation import Call, Routes, arguments
+from .memories import EXAMPLE_ID
 
 routes = Routes("Audit queries")
-_ID = "0123456789abcdef01230000"
 
 
 class Paged(Model, kw_only=True):
@@ -139,7 +139,7 @@ def audit_events(call: Call, body: AuditEventsRequest) -> AuditPage[AuditEvent]:
     return call.ledger.audit.events(**arguments(body), principal=call.principal)
 
 
-@routes.read("POST /v1/audit/reads", memory=_ID)
+@routes.read("POST /v1/audit/reads", memory=EXAMPLE_ID)
 def audit_reads(call: Call, body: AuditReadsRequest) -> AuditPage[AuditRead]:
     """List who read a memory or a decision."""
     return call.ledger.audit.reads(**arguments(body), principal=call.principal)
@@ -159,13 +159,13 @@ def audit_beliefs(call: Call, body: AuditBeliefsRequest) -> AuditPage[AuditMemor
     )
 
 
-@routes.read("POST /v1/audit/why", decision_id=_ID)
+@routes.read("POST /v1/audit/why", decision_id=EXAMPLE_ID)
 def audit_why(call: Call, body: AuditWhyRequest) -> Justification:
     """Trace a decision's arguments to their evidence."""
     return call.ledger.audit.why(body.decision_id, principal=call.principal)
 
 
-@routes.read("POST /v1/audit/impact", memory=_ID)
+@routes.read("POST /v1/audit/impact", memory=EXAMPLE_ID)
 def audit_impact(call: Call, body: AuditImpactRequest) -> Impact:
     """Show all that a memory has touched."""
     return call.ledger.audit.impact(**arguments(body), principal=call.principal)
@@ -189,13 +189,13 @@ def audit_memories(call: Call, body: AuditMemoriesRequest) -> AuditPage[AuditMem
     return call.ledger.audit.memories(**arguments(body), principal=call.principal)
 
 
-@routes.read("POST /v1/audit/memories/get", id=_ID)
+@routes.read("POST /v1/audit/memories/get", id=EXAMPLE_ID)
 def audit_memory(call: Call, body: AuditMemoryRequest) -> AuditDetail:
     """Show a memory with its evidence, rivals and versions."""
     return call.ledger.audit.memory(**arguments(body), principal=call.principal)
 
 
-@routes.read("POST /v1/audit/lineage", memory=_ID)
+@routes.read("POST /v1/audit/lineage", memory=EXAMPLE_ID)
 def audit_lineage(call: Call, body: AuditLineageRequest) -> Lineage:
     """Show what a memory came from and what came from it."""
     return call.ledger.audit.lineage(**arguments(body), principal=call.principal)
@@ -207,13 +207,13 @@ def audit_candidates(call: Call, body: AuditCandidatesRequest) -> AuditPage[Audi
     return call.ledger.audit.candidates(**arguments(body), principal=call.principal)
 
 
-@routes.write("POST /v1/audit/candidates/approve", id=_ID)
+@routes.write("POST /v1/audit/candidates/approve", id=EXAMPLE_ID)
 def audit_approve(call: Call, body: AuditMemoryRequest) -> AuditMemory:
     """Approve a candidate in any scope, as a reviewer."""
     return call.ledger.audit.approve(**arguments(body), principal=call.principal)
 
 
-@routes.write("POST /v1/audit/candidates/reject", id=_ID)
+@routes.write("POST /v1/audit/candidates/reject", id=EXAMPLE_ID)
 def audit_reject(call: Call, body: AuditMemoryRequest) -> AuditMemory:
     """Reject a candidate in any scope."""
     return call.ledger.audit.reject(**arguments(body), principal=call.principal)

@@ -7,9 +7,9 @@ import msgspec
 
 from ..bodies import Model
 from ..operation import Call, Routes, arguments
+from .memories import EXAMPLE_ID
 
 routes = Routes("Evidence")
-_EXAMPLE_ID = "5f1c0b6e8a2d4c7e9b3a0001"
 
 
 class BundleRequest(Model):
@@ -58,7 +58,7 @@ def export_bundle(call: Call, body: BundleRequest) -> BundlePage:
     return BundlePage(*page)
 
 
-@routes.read("POST /v1/evidence/disclosure", id=_EXAMPLE_ID)
+@routes.read("POST /v1/evidence/disclosure", id=EXAMPLE_ID)
 def disclose(call: Call, body: DisclosureRequest) -> Disclosure:
     """Disclose one memory or decision, with its proof. No erasure reaches the copy."""
     disclosure = call.ledger.evidence.disclose(body.id, principal=call.principal)

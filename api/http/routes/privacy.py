@@ -11,6 +11,7 @@ from memory_ledger import ErasurePreview, Hold, PrivacyRequest, RequestKind, Sta
 
 from ..bodies import Model
 from ..operation import Call, InSession, Routes, arguments
+from .memories import EXAMPLE_ID
 
 routes = Routes("Privacy")
 _Positive = Annotated[int, msgspec.Meta(ge=1)]
@@ -207,7 +208,7 @@ def erase(call: Call, body: EraseRequest) -> Receipt:
     return _signed(call.ledger.erase(**arguments(body), principal=call.principal))
 
 
-@routes.write("POST /v1/memories/forget", ids=["0123456789abcdef01234567"])
+@routes.write("POST /v1/memories/forget", ids=[EXAMPLE_ID])
 def forget(call: Call, body: ForgetRequest) -> Receipt:
     """Erase some of this user's memories, from inside their session."""
     return _signed(call.session(body).forget(**arguments(body)))
