@@ -54,7 +54,7 @@ async def run(
     except asyncio.CancelledError:
         if undo is not None:
             context = contextvars.copy_context()
-            future.add_done_callback(functools.partial(context.run, _undo, threads, undo))
+            future.add_done_callback(lambda done: context.run(_undo, threads, undo, done))
         raise
 
 
