@@ -1,7 +1,9 @@
-"""What is sealed in a record, and what the log has said about it since."""
+"""What is sealed in a record, and what the log has said about it since.
 
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+None of these can be part of a cycle, so the garbage collector is spared a walk over each memory.
+"""
+
+from typing import Any
 
 import msgspec
 
@@ -14,7 +16,7 @@ RECALLED_KINDS = MEMORY_KINDS - {Kind.TASK, Kind.COMPACTION, Kind.TRANSCRIPT}
 """Those that a search, a context or the gate may use."""
 
 
-class Author(msgspec.Struct, frozen=True, omit_defaults=True):
+class Author(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     principal: str
     user: str
     session: str
@@ -33,7 +35,7 @@ class Author(msgspec.Struct, frozen=True, omit_defaults=True):
         return cls(principal.name, *place, speaker, signature, signature and principal.public_key)
 
 
-class Remark(msgspec.Struct, frozen=True, omit_defaults=True):
+class Remark(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """A reason as it is stored. Only a policy's reasons carry their own message."""
 
     code: str
@@ -41,7 +43,7 @@ class Remark(msgspec.Struct, frozen=True, omit_defaults=True):
     message: str | None = None
 
 
-class Content(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
+class Content(msgspec.Struct, frozen=True, omit_defaults=True, gc=False, kw_only=True):
     """All times are microseconds since 1970."""
 
     kind: str
@@ -94,7 +96,7 @@ class Content(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
         return self.written_at or self.observed_at, index
 
 
-class Move(NamedTuple):
+class Move(msgspec.Struct, frozen=True, gc=False):
     """A change of a record's state, or an edge that leaves it."""
 
     entry: int
@@ -104,14 +106,13 @@ class Move(NamedTuple):
     at: int
 
 
-@dataclass(slots=True, eq=False)
-class Record:
+class Record(msgspec.Struct, eq=False, gc=False):
     id: str
     chain: str
     entry: int
     number: int
     """Its place among the records of its chain."""
-    moves: list[Move] = field(default_factory=list)
+    moves: list[Move] = []
     content: Content | None = None
     """None until it is opened, and for good once its key is gone."""
     key_destroyed: bool = False

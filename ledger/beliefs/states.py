@@ -1,7 +1,8 @@
 """The moves that a record may make, and the state that its moves add up to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+import msgspec
 
 from ..model import State, Trust
 from .record import Content, Move, Record
@@ -53,8 +54,7 @@ EvidenceOrder = tuple[int, int]
 """The time of some evidence, and the entry that brought it."""
 
 
-@dataclass(slots=True, eq=False)
-class Belief:
+class Belief(msgspec.Struct, eq=False, gc=False):
     """An opened record as one view sees it."""
 
     record: Record
@@ -90,8 +90,10 @@ class Belief:
 
     @property
     def pinned(self) -> bool:
-        marks = [move.action for move in self.moves if move.action in (DEMOTED, REPINNED)]
-        return marks[-1] == REPINNED if marks else self.content.pinned
+        for move in reversed(self.moves):
+            if move.action in (DEMOTED, REPINNED):
+                return move.action == REPINNED
+        return self.content.pinned
 
     @property
     def pinned_by_host(self) -> bool:

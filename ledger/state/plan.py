@@ -104,7 +104,9 @@ class Plan(View):
         self._change(chain, id, Move(_PLANNED, action, "", other, 0))
 
     def _change(self, chain: str, record: str, move: Move) -> None:
-        self.pending.changes.append(Change(chain, 0, record, *move[1:]))
+        self.pending.changes.append(
+            Change(chain, 0, record, move.action, move.reason, move.other, move.at)
+        )
 
     def key_of(self, id: str) -> Key | None:
         return self.pending.born[id][1] if id in self.pending.born else super().key_of(id)

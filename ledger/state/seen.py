@@ -5,8 +5,6 @@ the rows before its own, back to the last reset.
 """
 
 import threading
-from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from ..beliefs.exposure import Exposure, Trace
 from ..beliefs.record import Record
@@ -14,21 +12,9 @@ from ..beliefs.states import RETAINED, Belief, is_swept
 from ..keys.sealing import Key
 from ..log.entry import Head
 from ..model import State, Trust
-from ..store.data import DataRows
-from ..store.sightings import FORGOT, READ, RESET, WROTE, Sighting
+from ..store.sightings import FORGOT, READ, RESET, WROTE, Sent, Sighting
 from .chain import POISON_CHAIN
 from .view import View
-
-
-class _Sent(NamedTuple):
-    """A session's rows in a write transaction, which may yet fail."""
-
-    start: int
-    rows: list[Sighting]
-
-
-_SENT: WeakKeyDictionary[DataRows, dict[str, _Sent]] = WeakKeyDictionary()
-"""The commits of a group share a transaction, and two of them may be by one session."""
 
 
 class Seen:
@@ -53,7 +39,7 @@ class Seen:
         """The position of the row that began this context."""
         self.has_seen = False
         self._caught_up_on: object = None
-        self._sent: _Sent | None = None
+        self._sent: Sent | None = None
         self._sent_known = 0
 
     @property
@@ -114,7 +100,7 @@ class Seen:
         """Learns what other workers stored, and that our own rows were committed."""
         if not self._is_stored:
             return
-        sent = _SENT.get(view.rows, {}).get(self.id)
+        sent = view.rows.sent.get(self.id)
         if view.rows is not self._caught_up_on and not (sent and sent.start == self._position):
             self._read(view, sent.start if sent else None)
         if sent:
@@ -214,7 +200,7 @@ class Seen:
 
     def _append(self, view: View, sightings: list[Sighting]) -> None:
         assert self._position is not None
-        sent = _SENT.setdefault(view.rows, {}).setdefault(self.id, _Sent(self._position, []))
+        sent = view.rows.sent.setdefault(self.id, Sent(self._position, []))
         if known := set(sent.rows):
             sightings = [sighting for sighting in sightings if sighting not in known]
         view.sightings.append(self.id, sent.start + len(sent.rows), sightings)

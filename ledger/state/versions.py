@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+
+import msgspec
 
 from ..beliefs.conflicts import wording
 from ..beliefs.record import RECALLED_KINDS, Record
@@ -10,10 +11,9 @@ from ..beliefs.record import RECALLED_KINDS, Record
 _FINAL = frozenset({"superseded", "revoked", "erased"})
 
 
-@dataclass(slots=True)
-class _Line:
-    all: list[Record] = field(default_factory=list)
-    open: list[Record] = field(default_factory=list)
+class _Line(msgspec.Struct, gc=False):
+    all: list[Record] = []
+    open: list[Record] = []
     last_closed: int = -1
 
 

@@ -151,8 +151,9 @@ class View:
             batch = sealed[start : start + _OPEN_BATCH]
             ids = [record.id for record in batch]
             rows, keys = self.rows.records(ids), fetched or self.keyring.fetch(ids)
+            chains = {id: self.chain(id) for id in {record.chain for record in batch}}
             for record in batch:
-                chain, ciphertext = self.chain(record.chain), rows.get(record.id, ("", b""))[1]
+                chain, ciphertext = chains[record.chain], rows.get(record.id, ("", b""))[1]
                 if record.id not in keys:
                     record.key_destroyed = True
                     continue
@@ -164,8 +165,8 @@ class View:
                 plain = keys[record.id].unseal(ciphertext, record_context(record.id, record.chain))
                 record.content = _decode_content(plain)
                 chain.count_content(len(plain))
-            for id in {record.chain for record in batch}:
-                self.tip.cache.recount(self.chain(id))
+            for chain in chains.values():
+                self.tip.cache.recount(chain)
 
     def record(self, id: str, chains: Iterable[str]) -> Record | None:
         for chain in chains:

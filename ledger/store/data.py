@@ -1,12 +1,15 @@
 """One tenant's rows in the data store. Nothing here is trusted: callers check what they read."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..log.entry import Change, Head
 from ..log.headmap import bucket_of
 from ..log.merkle import Node
 from .database import Connection, ListQuery, Query, insert, upsert
+
+if TYPE_CHECKING:
+    from .sightings import Sent
 
 _PAGE = 512
 
@@ -62,6 +65,8 @@ class DataRows:
     def __init__(self, connection: Connection, tenant: int) -> None:
         self.connection = connection
         self.tenant = tenant
+        self.sent: dict[str, Sent] = {}
+        """By session: the commits of a group share these rows, and two may be by one session."""
 
     def last_entry(self) -> tuple[int, bytes] | None:
         """The newest entry's index and tree nodes."""

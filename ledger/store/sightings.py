@@ -24,6 +24,13 @@ class Sighting(NamedTuple):
     """Kept here because a write that was staged and aborted has no record."""
 
 
+class Sent(NamedTuple):
+    """A session's rows in a write transaction, which may yet fail."""
+
+    start: int
+    rows: list[Sighting]
+
+
 _COLUMNS = "session, position, record, how, untrusted, tag"
 _OF_TENANT = "FROM sightings WHERE tenant = :tenant"
 _SINCE = Query(

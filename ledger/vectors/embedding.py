@@ -44,17 +44,22 @@ def _normalised(result: object, count: int) -> Floats:
     if not 0 < matrix.shape[1] <= MAX_DIMENSIONS:
         raise _bad(f"{matrix.shape[1]} dimensions, where 1 to {MAX_DIMENSIONS:,} are possible")
     wide = matrix.astype(np.float64)
-    largest = np.maximum.reduce(np.abs(wide), axis=1, keepdims=True)
-    for size in largest.ravel().tolist():
+    if matrix.dtype.itemsize > 4:
+        # Scaled first, so that squaring neither overflows nor underflows.
+        wide /= _usable(np.maximum.reduce(np.abs(wide), axis=1))
+    wide /= _usable(np.sqrt(np.add.reduce(wide * wide, axis=1)))
+    unit: Floats = wide.astype("<f4")
+    return unit
+
+
+def _usable(sizes: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Each vector's size, as a column to divide by."""
+    for size in sizes.tolist():
         if not math.isfinite(size):
             raise _bad("NaN or infinity")
         if not size:
             raise _bad("a vector of zeros, which has no direction")
-    # Scaled first, so that squaring neither overflows nor underflows.
-    wide /= largest
-    wide /= np.sqrt(np.add.reduce(wide * wide, axis=1, keepdims=True))
-    unit: Floats = wide.astype("<f4")
-    return unit
+    return sizes[:, None]
 
 
 def _bad(what: str) -> InvalidInputError:

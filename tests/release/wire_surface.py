@@ -146,8 +146,10 @@ def variables_in(source):
 
 def codes_in(source):
     """The strings that are assigned to `code`, or passed as a parameter of that name."""
-    nodes = list(ast.walk(ast.parse(source))) if re.search("code|Problem|Reason", source) else []
-    places = {"Problem": 0, "Reason": 0}
+    nodes = (
+        list(ast.walk(ast.parse(source))) if re.search("code|Problem|Reason|error", source) else []
+    )
+    places = {"Problem": 0, "Reason": 0, "error": 0}
     for node in nodes:
         if isinstance(node, ast.FunctionDef):
             names = [each.arg for each in node.args.args if each.arg != "self"]
@@ -164,6 +166,8 @@ def codes_in(source):
                 | ast.Assign(targets=[ast.Name(id="code")], value=value)
                 | ast.AnnAssign(target=ast.Name(id="code"), value=value)
             ):
+                yield from strings_of(value)
+            case ast.arguments(args=[*_, ast.arg(arg="code")], defaults=[*_, value]):
                 yield from strings_of(value)
             case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)) if name in places:
                 for value in node.args[places[name] :][:1]:
