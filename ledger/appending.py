@@ -11,7 +11,6 @@ from .state.chain import Opened, Step
 from .state.plan import Plan
 from .state.view import View, record_context
 from .store.data import DataRows, EntryRow
-from .store.database import Connection
 from .store.expiries import ExpiryRows
 from .tenant import Tenant
 
@@ -21,9 +20,9 @@ _encode = msgspec.json.Encoder().encode
 class Group:
     """The entries of one database transaction. Make it under the commit lock."""
 
-    def __init__(self, tenant: Tenant, connection: Connection) -> None:
+    def __init__(self, tenant: Tenant, rows: DataRows) -> None:
         self._tenant = tenant
-        self.rows = DataRows(connection, tenant.id)
+        self.rows = rows
         self.tip = self._durable = tenant.journal.locked_tip(self.rows)
         """With the entries appended so far, which only this group may build on."""
         self.entries: list[Entry] = []

@@ -25,7 +25,9 @@ from .state.plan import Plan
 from .state.scopes import Scopes, scopes_of
 from .state.seen import Seen
 from .state.view import View
+from .store.data import Asking, DataRows
 from .tenant import Tenant
+from .vectors.rows import ask_model
 from .writes.rules import fire_rules
 from .writes.writer import Writer
 
@@ -85,11 +87,21 @@ class Presence:
             self._seen = view.tip.cache.age, seen
             return seen
 
+    def _ask_sightings(self, rows: DataRows) -> None:
+        if self._seen is not None:
+            self._seen[1].ask(rows)
+
+    def _ask_for_write(self, rows: DataRows) -> None:
+        self._ask_sightings(rows)
+        if self.tenant.vectors.has_embedder:
+            ask_model(rows)
+
     @contextmanager
-    def reading(self, size: int | None = None) -> Iterator[Reader]:
+    def reading(self, size: int | None = None, *, asking: Asking | None = None) -> Iterator[Reader]:
+        """Unless it is `asking` for something else, it expects to serve what it finds."""
         require_right(self.caller.principal, Right.READ)
         self.tenant.reads.make_room()
-        with self.tenant.reading(size) as view:
+        with self.tenant.reading(size, asking=asking or self._ask_sightings) as view:
             yield Reader(view, self.scopes(view.keyring.find_pseudonym(self.caller.user)))
 
     def serve(
@@ -117,7 +129,7 @@ class Presence:
 
     def share(self, seen: Seen) -> None:
         if self.named and seen.has_unstored:
-            with self.tenant.noting() as view, seen.lock:
+            with self.tenant.noting(asking=seen.ask) as view, seen.lock:
                 seen.store(view)
 
     def reset(self) -> None:
@@ -191,7 +203,13 @@ class Presence:
                 return result
 
         return commit(
-            self.tenant, principal, operation, decide_all, anchored=anchored, grouped=grouped
+            self.tenant,
+            principal,
+            operation,
+            decide_all,
+            anchored=anchored,
+            grouped=grouped,
+            asking=self._ask_for_write if operation == "write" else self._ask_sightings,
         )
 
 

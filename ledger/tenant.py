@@ -19,7 +19,7 @@ from .state.heads import HeadMap
 from .state.journal import Journal, read_entry
 from .state.queue import CommitQueue
 from .state.view import View
-from .store.data import DataRows
+from .store.data import Asking, DataRows
 from .store.database import Connection, Database
 from .vectors.index import Vectors
 
@@ -69,8 +69,11 @@ class Tenant:
     def now(self) -> int:
         return inputs.instant(self._clock(), "the clock's time")
 
-    def view(self, connection: Connection, size: int | None = None) -> View:
+    def view(
+        self, connection: Connection, size: int | None = None, asking: Asking | None = None
+    ) -> View:
         rows = DataRows(connection, self.id)
+        rows.foresee(asking)
         read_head = partial(self._newest_head, rows)
         return View(rows, self.keyring, self.journal.tip(rows), read_head, self.now(), size)
 
@@ -79,12 +82,6 @@ class Tenant:
         rows = DataRows(connection, self.id)
         read_head = partial(self._newest_head, rows)
         return View(rows, self.keyring, self.journal.known, read_head, self.now())
-
-    def locked_view(self, connection: Connection) -> View:
-        """Under the commit lock the tip cannot move, and an entry past it is not durable yet."""
-        rows = DataRows(connection, self.id)
-        tip = self.journal.locked_tip(rows)
-        return View(rows, self.keyring, tip, partial(self.heads.head, rows, tip.heads), self.now())
 
     def _newest_head(self, rows: DataRows, chain: str) -> Head:
         """Not the head as of the view: a cached chain must miss no commit made since."""
@@ -100,15 +97,20 @@ class Tenant:
             return self.heads.head(still, bytes.fromhex(entry.heads), chain)
 
     @contextmanager
-    def reading(self, size: int | None = None) -> Iterator[View]:
+    def reading(self, size: int | None = None, *, asking: Asking | None = None) -> Iterator[View]:
         with self.data.read() as connection:
-            yield self.view(connection, size)
+            yield self.view(connection, size, asking)
 
     @contextmanager
-    def noting(self, *, durable: bool = False) -> Iterator[View]:
+    def noting(self, *, durable: bool = False, asking: Asking | None = None) -> Iterator[View]:
         """A write that is not in the log."""
-        with self.data.write(self.id, durable=durable) as connection:
-            yield self.locked_view(connection)
+        with self.data.write(self.id, durable=durable, lazy=True) as connection:
+            rows = DataRows(connection, self.id)
+            rows.foresee(asking)
+            # Under the commit lock the tip cannot move, and an entry past it is not durable yet.
+            tip = self.journal.locked_tip(rows)
+            read_head = partial(self.heads.head, rows, tip.heads)
+            yield View(rows, self.keyring, tip, read_head, self.now())
 
     def anchor(self) -> None:
         """Makes a rollback to before this moment detectable."""

@@ -162,10 +162,9 @@ def _rewrap_batch(database: Database, tenant: int, masters: Masters) -> bool:
             raise IntegrityError("The key store's rotation is damaged.", code="damaged_store")
         page = connection.rows(_PAGE[table], tenant=tenant, after=after, limit=BATCH)
         rewrap = _rewrap_key if table == _KEYS else _rewrap_name
-        with connection.batch():
-            for id, value in page:
-                if (fresh := rewrap(old, masters.current, id, value)) is not None:
-                    connection.change(_OVERWRITE[table], of=tenant, which=id, value=fresh)
+        for id, value in page:
+            if (fresh := rewrap(old, masters.current, id, value)) is not None:
+                connection.defer(_OVERWRITE[table], of=tenant, which=id, value=fresh)
         next_table = _NAMES if table == _KEYS else ""
         progress = table + page[-1][0] if len(page) == BATCH else next_table
         previous = row.previous if progress else b""

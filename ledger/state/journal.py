@@ -102,11 +102,15 @@ class Journal:
         return self._tip
 
     def tip(self, rows: DataRows) -> Tip:
-        """Call this first in a transaction: a snapshot taken earlier may look rolled back."""
+        """Not for a snapshot, which may look rolled back beside a later checkpoint."""
         # Read in this order, the log can only be ahead of the others.
-        checked, checked_size = self._anchor
+        (checked, checked_size), known = self._anchor, self._tip
+        # The two stores work on their answers at the same time.
+        rows.ask_last_entry()
         anchor = checked if self.recovering else self._keyring.checkpoint()
-        tip = self.newest(rows)
+        if anchor != checked:
+            rows.connection.forget_answers()
+        tip = self._newest(rows, known)
         if anchor != checked:
             checkpoint = open_checkpoint(anchor, self._keyring.signer.verifier) if anchor else None
             if checkpoint is None or checkpoint.size < checked_size:
@@ -134,7 +138,9 @@ class Journal:
 
     def newest(self, rows: DataRows) -> Tip:
         """The tip, without asking the key store."""
-        tip = self._tip
+        return self._newest(rows, self._tip)
+
+    def _newest(self, rows: DataRows, tip: Tip) -> Tip:
         index, nodes = rows.last_entry() or (-1, b"")
         if index != tip.size - 1 or not isinstance(nodes, bytes) or nodes[:32] != tip.leaf:
             return self._follow(rows, tip, index)

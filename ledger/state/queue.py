@@ -26,7 +26,7 @@ class CommitQueue:
 
     def join(self, own: Waiter, lead: Callable[[Iterator[Any]], None]) -> None:
         """Returns once some thread has committed `own`. If it is to be this one, `lead` is called
-        with the others, and commits as many as it takes from them."""
+        with batches of the others, and commits as many as it takes."""
         taken: list[Waiter] = []
         if not self._wait_to_lead(own):
             if own.error is not None:
@@ -64,13 +64,12 @@ class CommitQueue:
             self._has_leader = True
             return True
 
-    def _take(self, taken: list[Waiter]) -> Iterator[Waiter]:
-        while self._waiting and len(taken) < _LARGEST_GROUP:
+    def _take(self, taken: list[Waiter]) -> Iterator[list[Waiter]]:
+        while self._waiting and (before := len(taken)) < _LARGEST_GROUP:
             with self._lock:
-                if not self._waiting:
-                    return
-                taken.append(self._waiting.popleft())
-            yield taken[-1]
+                while self._waiting and len(taken) < _LARGEST_GROUP:
+                    taken.append(self._waiting.popleft())
+            yield taken[before:]
 
 
 def _busy() -> UnavailableError:

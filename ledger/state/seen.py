@@ -12,7 +12,8 @@ from ..beliefs.states import RETAINED, Belief, is_swept
 from ..keys.sealing import Key
 from ..log.entry import Head
 from ..model import State, Trust
-from ..store.sightings import FORGOT, READ, RESET, WROTE, Sent, Sighting
+from ..store.data import DataRows
+from ..store.sightings import FORGOT, READ, RESET, WROTE, Sent, Sighting, ask_since
 from .chain import POISON_CHAIN
 from .view import View
 
@@ -95,6 +96,11 @@ class Seen:
             self.exposure.untrusted = self.exposure.untrusted or sighting.record
         if sighting.record not in self.exposure.sightings:
             self._unresolved[sighting.record] = -1
+
+    def ask(self, rows: DataRows) -> None:
+        """Ahead of `catch_up`. It needs no lock: an answer for another position goes unused."""
+        if self._is_stored and (position := self._position) is not None:
+            ask_since(rows, self.id, position)
 
     def catch_up(self, view: View) -> None:
         """Learns what other workers stored, and that our own rows were committed."""

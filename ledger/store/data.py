@@ -1,6 +1,6 @@
 """One tenant's rows in the data store. Nothing here is trusted: callers check what they read."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..log.entry import Change, Head
@@ -67,6 +67,16 @@ class DataRows:
         self.tenant = tenant
         self.sent: dict[str, Sent] = {}
         """By session: the commits of a group share these rows, and two may be by one session."""
+        self.vector_model: bytes | None = None
+        """Known once this write transaction has stored vectors."""
+
+    def foresee(self, asking: "Asking | None") -> None:
+        if asking is not None and self.connection.is_remote:
+            asking(self)
+
+    def ask_last_entry(self) -> None:
+        self.connection.ask(_LAST, tenant=self.tenant)
+        self.connection.send()
 
     def last_entry(self) -> tuple[int, bytes] | None:
         """The newest entry's index and tree nodes."""
@@ -147,3 +157,7 @@ class DataRows:
     def blank(self, ids: Sequence[str]) -> None:
         """Drops ciphertext, so that an old copy of the key store cannot open the live data."""
         self.connection.change_among(_BLANK, ids, of=self.tenant, empty=b"")
+
+
+Asking = Callable[[DataRows], None]
+"""Asks for rows that are about to be read, so that they need no round trip of their own."""

@@ -7,7 +7,7 @@ understand, since importing SQLAlchemy would double the time that a process take
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..errors import LedgerError, UnavailableError
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 Dialect = Literal["sqlite", "postgresql"]
 Row = tuple[Any, ...]
-_NOTHING = nullcontext()
 _LIST_SIZES = (1, 8, 64, 512)
 _PARAMETER = re.compile(r"(?<![:\w]):(\w+)")
 
@@ -76,6 +75,8 @@ def _marks(names: Sequence[str]) -> str:
 
 
 class Connection:
+    is_remote = False
+
     def __init__(self, driver: Any, dialect: Dialect) -> None:
         self.driver = driver
         self._dialect = dialect
@@ -103,14 +104,19 @@ class Connection:
     def _insert(self, sql: str, rows: Sequence[Row]) -> None:
         self.driver.executemany(sql, rows)
 
-    def holding_inserts(self) -> AbstractContextManager[object]:
-        """Where there is a network to cross, inserts wait for the next statement on one of their
-        tables, or for the end of the block, and go as one."""
-        return _NOTHING
+    def defer(self, query: Query, **values: Any) -> None:
+        """For a statement whose answer is not wanted. It may wait to travel with the next one."""
+        self._execute(query, values)
 
-    def batch(self) -> AbstractContextManager[object]:
-        """The statements made inside travel together, where there is a network to cross."""
-        return _NOTHING
+    def ask(self, query: Query, **values: Any) -> None:
+        """Where there is a network to cross, sends a read along with the next statement. The next
+        call of `rows` with these arguments then gives the rows as they were at that time."""
+
+    def send(self) -> None:
+        """Sends what was asked, without waiting for the answers."""
+
+    def forget_answers(self) -> None:
+        """What was asked will be read afresh."""
 
     def rows_among(self, query: ListQuery, items: Sequence[Any], **values: Any) -> list[Row]:
         cursors = self._execute_among(query, items, values)
@@ -194,8 +200,14 @@ class Database(ABC):
         """A read-only transaction that sees one state throughout."""
 
     @abstractmethod
-    def write(self, tenant: int, *, durable: bool = True) -> AbstractContextManager[Connection]:
-        """A transaction that excludes the tenant's other writers, in every process."""
+    def write(
+        self, tenant: int, *, durable: bool = True, lazy: bool = False
+    ) -> AbstractContextManager[Connection]:
+        """A transaction that excludes the tenant's other writers, in every process.
+
+        If `lazy`, they may not be excluded until its first read has returned, and an insert may
+        not fail until a later statement.
+        """
 
     @abstractmethod
     def migrating(self) -> AbstractContextManager["sqlalchemy.Connection"]:

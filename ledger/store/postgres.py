@@ -17,7 +17,6 @@ from .postgres_link import Link
 with needs_extra("postgres"):
     import psycopg
     from psycopg.conninfo import conninfo_to_dict
-    from psycopg.pq import TransactionStatus
     from psycopg.types.numeric import Int8BinaryDumper
 
 if TYPE_CHECKING:
@@ -48,6 +47,8 @@ _SESSION = f"""
     SET enable_sort = off;
     SET jit = off
 """
+# It locks the row that is there, although it updates none.
+_LOCK = "INSERT INTO locks VALUES ($1) ON CONFLICT (tenant) DO UPDATE SET tenant = $1 WHERE false"
 _MIGRATION_LOCK = int.from_bytes(b"m-ledger", "big")
 _SECRET_COLUMNS = """
     SELECT attrelid::regclass::text, quote_ident(attname) FROM pg_attribute
@@ -129,40 +130,37 @@ class PostgresDatabase(Database):
             link.driver.close()
 
     def _is_worth_keeping(self, connection: Connection) -> bool:
-        # An interrupt can leave a connection in the middle of a statement.
-        is_idle: bool = connection.driver.pgconn.transaction_status == TransactionStatus.IDLE
-        return is_idle and len(self._idle) < 2 * _POOL_SIZE
+        assert isinstance(connection, Link)
+        return connection.is_reusable() and len(self._idle) < 2 * _POOL_SIZE
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
         with self.read() as link:
             try:
                 # The snapshot is taken by the first query, not here.
-                link.run(
-                    "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
-                    "SET LOCAL idle_in_transaction_session_timeout = 0"
-                )
+                link.queue("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+                link.run("SET LOCAL idle_in_transaction_session_timeout = 0")
                 yield link
             finally:
                 link.roll_back()
 
     @contextmanager
-    def write(self, tenant: int, *, durable: bool = True) -> Iterator[Connection]:
+    def write(
+        self, tenant: int, *, durable: bool = True, lazy: bool = False
+    ) -> Iterator[Connection]:
         """Always durable. A worker outlives a crash of the server, and would build on rows that
         it had read back and the server had since lost."""
-        # Each later statement takes a new snapshot, and so sees the last holder's commit.
-        lock = f"SELECT FROM locks WHERE tenant = '{tenant:d}' FOR UPDATE"
         with no_fork, self._turn(tenant), self.read() as link:
             try:
-                result = link.run(f"BEGIN; {lock}")
-                result.nextset()
-                if not result.rowcount:
-                    link.run(
-                        f"INSERT INTO locks VALUES ('{tenant:d}') ON CONFLICT DO NOTHING; {lock}"
-                    )
+                link.queue("BEGIN")
+                # Each later statement takes a new snapshot, and so sees the last holder's commit.
+                link.queue(_LOCK, [tenant])
+                link.is_lazy = lazy
+                if not lazy:
+                    link.settle()
                 yield link
                 # After a swallowed error, PostgreSQL answers COMMIT by quietly rolling back.
-                if link.run("COMMIT").statusmessage != "COMMIT":
+                if link.run("COMMIT").status != b"COMMIT":
                     raise psycopg.errors.InFailedSqlTransaction
             finally:
                 link.roll_back()
@@ -210,7 +208,7 @@ class PostgresDatabase(Database):
 
     def has_table(self, name: str) -> bool:
         with self.read() as link:
-            return link.run("SELECT to_regclass($1)", [name]).fetchone()[0] is not None
+            return link.run("SELECT to_regclass($1)", [name]).rows[0][0] is not None
 
     def is_same_database(self, other: "PostgresDatabase") -> bool:
         """Two URLs can name one database. An advisory lock is seen only within its own."""
@@ -225,7 +223,7 @@ class PostgresDatabase(Database):
         and in the WAL; VACUUM FULL would stop every tenant, and still leave the WAL."""
         tables = "keys, pseudonyms" if names else "keys"
         with self.read() as link:
-            link.run(f"VACUUM (SKIP_LOCKED, INDEX_CLEANUP ON, TRUNCATE OFF) {tables}")
+            link.driver.execute(f"VACUUM (SKIP_LOCKED, INDEX_CLEANUP ON, TRUNCATE OFF) {tables}")
 
     def _open(self, **options: Any) -> "psycopg.Connection[Any]":
         settings: dict[str, Any] = self._settings | {"client_encoding": "UTF8"}
@@ -243,7 +241,7 @@ class PostgresDatabase(Database):
         return driver
 
     def _open_raw(self) -> "psycopg.Connection[Any]":
-        driver = self._open(cursor_factory=psycopg.RawCursor, prepare_threshold=1)
+        driver = self._open(cursor_factory=psycopg.RawCursor, prepare_threshold=None)
         # Otherwise a statement is prepared once for each width of integer that it meets.
         driver.adapters.register_dumper(int, Int8BinaryDumper)
         return driver

@@ -1,114 +1,148 @@
 """One connection to PostgreSQL, which spends as few round trips as it can."""
 
-import select
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import chain, count
 from typing import Any
 
 from ..extras import needs_extra
 from .database import Connection, Query, Row
-from .postgres_inserts import as_copy, as_one, table_of
+from .postgres_pipeline import Pipeline, Statement
 
 with needs_extra("postgres"):
     import psycopg
     from psycopg.pq import TransactionStatus
 
-_FEW_ROWS = 12
-_KEPT_CURSORS = 64
+_MOST_ROWS = 32
+_INSERT = re.compile(r"(?P<start>.+? VALUES )\((?P<row>[$\d, ]+)\)(?P<rest>.*)", re.DOTALL)
 
 
 class Link(Connection):
+    is_remote = True
+
     def __init__(self, connect: Callable[[], Any]) -> None:
         super().__init__(connect(), "postgresql")
         self._reconnect = connect
+        self._pipeline = Pipeline(self.driver)
         self.was_idle = False
-        self._held: dict[str, Sequence[Row]] | None = None
-        self._cursors: dict[str, Any] = {}
-        """A cursor that repeats its statement keeps its adapters, which halves psycopg's work."""
+        self.is_lazy = False
+        """Inserts wait for the next statement, which the transaction's end is sure to bring."""
+        self._queued: list[Statement] = []
+        self._sent: list[Statement] = []
+        self._asked: dict[tuple[object, ...], Statement] = {}
 
-    def run(self, sql: str, values: Sequence[Any] | None = None) -> Any:
-        """A connection that died in the pool is replaced, if all it was sent is safe to repeat."""
-        if self._held and any(table_of(held) in sql for held in self._held):
-            self._send_held()
-        was_idle, self.was_idle = self.was_idle, False
-        try:
-            return self._send_one(sql, values)
-        except psycopg.OperationalError:
-            if not (was_idle and self.driver.broken and sql.startswith(("SELECT", "BEGIN"))):
-                raise
+    def queue(self, sql: str, values: Sequence[Any] = ()) -> Statement:
+        """It goes with the next statement that is run."""
+        self._queued.append(statement := Statement(sql, values))
+        return statement
+
+    def run(self, sql: str, values: Sequence[Any] = ()) -> Statement:
+        statement = self.queue(sql, values)
+        self.settle()
+        return statement
+
+    def settle(self) -> None:
+        """Returns once all is answered."""
+        self.send()
+        self._receive()
+
+    def send(self) -> None:
+        if self._queued:
+            self._receive()
+            self._sent, self._queued = self._queued, []
+            try:
+                self._pipeline.send(self._sent)
+            except psycopg.Error as error:
+                self._send_anew(error)
+
+    def _receive(self) -> None:
+        while self._sent:
+            try:
+                self._pipeline.receive()
+            except psycopg.Error as error:
+                self._send_anew(error)
+            else:
+                self._sent, self.was_idle = [], False
+
+    def _send_anew(self, error: Exception) -> None:
+        """A connection that died in the pool is replaced, if all it was sent is safe to repeat:
+        reads, or the start of a transaction."""
+        sent, was_idle = self._sent, self.was_idle
+        self._sent, self.was_idle = [], False
+        is_safe = all(each.sql.startswith("SELECT") for each in sent) or (
+            sent[0].sql.startswith("BEGIN") and sent[-1].sql != "COMMIT"
+        )
+        if not (was_idle and self.driver.broken and is_safe):
+            raise error
         self.driver.close()
-        self.driver, self._cursors = self._reconnect(), {}
-        return self._send_one(sql, values)
+        self.driver = self._reconnect()
+        self._pipeline = Pipeline(self.driver)
+        self._pipeline.send(sent)
+        self._sent = sent
 
-    def _send_one(self, sql: str, values: Sequence[Any] | None) -> Any:
-        if values is None or self.driver.pgconn.pipeline_status:
-            return self.driver.execute(sql, values)
-        cursor = self._cursors.pop(sql, None) or self.driver.cursor(binary=True)
-        cursor.execute(sql, values)
-        # It holds its result until it is used again.
-        if cursor.rowcount <= _FEW_ROWS:
-            if len(self._cursors) >= _KEPT_CURSORS:
-                del self._cursors[next(iter(self._cursors))]
-            self._cursors[sql] = cursor
-        return cursor
+    def _compile(self, query: Query, values: dict[str, Any]) -> tuple[str, list[Any]]:
+        sql, names = query.compiled(self._dialect)
+        return sql, [values[name] for name in names]
+
+    def ask(self, query: Query, **values: Any) -> None:
+        if (key := (query, *values.values())) not in self._asked:
+            self._asked[key] = self.queue(*self._compile(query, values))
+
+    def forget_answers(self) -> None:
+        self._asked.clear()
+
+    def rows(self, query: Query, **values: Any) -> list[Row]:
+        asked = self._asked.pop((query, *values.values()), None) if self._asked else None
+        if asked is None:
+            return super().rows(query, **values)
+        if asked.status is None:
+            self.settle()
+        if asked.status is None:
+            raise psycopg.errors.InFailedSqlTransaction
+        return asked.rows
+
+    def defer(self, query: Query, **values: Any) -> None:
+        self.queue(*self._compile(query, values))
 
     def _execute(self, query: Query, values: dict[str, Any]) -> Any:
-        sql, names = query.compiled(self._dialect)
-        return self.run(sql, [values[name] for name in names])
+        return self.run(*self._compile(query, values))
 
     def _insert(self, sql: str, rows: Sequence[Row]) -> None:
-        if self._held is None:
-            self._send({sql: rows})
-            return
-        # One statement must not change a row twice.
-        if sql in self._held:
-            self._send_held()
-        self._held[sql] = rows
-
-    @contextmanager
-    def holding_inserts(self) -> Iterator[None]:
-        self._held = {}
-        try:
-            yield
-            self._send_held()
-        finally:
-            self._held = None
-
-    def _send_held(self) -> None:
-        held, self._held = self._held, {}
-        self._send(held or {})
-
-    def _send(self, inserts: Mapping[str, Sequence[Row]]) -> None:
-        few = {sql: rows for sql, rows in inserts.items() if len(rows) <= _FEW_ROWS}
-        if few:
-            shape = tuple((sql, len(rows)) for sql, rows in few.items())
-            self.run(
-                as_one(shape), [value for rows in few.values() for row in rows for value in row]
-            )
-        for sql, rows in inserts.items():
-            if sql in few:
-                continue
-            if (statement := as_copy(sql)) and not self.driver.pgconn.pipeline_status:
-                with self.driver.cursor().copy(statement) as copy:
-                    for row in rows:
-                        copy.write_row(row)
-            else:
-                self.driver.cursor().executemany(sql, rows)
-
-    def batch(self) -> AbstractContextManager[object]:
-        pipeline: AbstractContextManager[object] = self.driver.pipeline()
-        return pipeline
+        start = 0
+        while start < len(rows):
+            # Powers of two, so that few statements have to be prepared.
+            size = min(1 << (len(rows) - start).bit_length() - 1, _MOST_ROWS)
+            self.queue(_for_rows(sql, size), list(chain.from_iterable(rows[start : start + size])))
+            start += size
+        if not self.is_lazy:
+            self.settle()
 
     def was_hung_up_on(self) -> bool:
         """A server has nothing to say to an idle connection but goodbye."""
-        poll = select.poll()
-        poll.register(self.driver.fileno(), select.POLLIN)
-        return bool(poll.poll(0))
+        return self._pipeline.has_unasked_input()
+
+    def is_reusable(self) -> bool:
+        """An interrupt can leave a connection in the middle of a batch."""
+        self._queued, self._asked = [], {}
+        status = self.driver.pgconn.transaction_status
+        return status == TransactionStatus.IDLE and not (self._sent or self._pipeline.is_open)
 
     def roll_back(self) -> None:
-        # Sent past psycopg, which would answer a ROLLBACK by dropping its prepared statements.
-        if self.driver.pgconn.transaction_status in (
-            TransactionStatus.INTRANS,
-            TransactionStatus.INERROR,
-        ):
-            self.driver.pgconn.exec_(b"ROLLBACK")
+        self._queued, self.is_lazy = [], False
+        libpq = self.driver.pgconn
+        if self._sent or self._pipeline.is_open:
+            # Its answers could be a minute away, behind another writer's lock.
+            self.driver.close()
+        elif libpq.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
+            libpq.exec_(b"ROLLBACK")
+
+
+@cache
+def _for_rows(sql: str, row_count: int) -> str:
+    """From a compiled insert of one row. No two of an upsert's rows may have the same key."""
+    parts, numbers = _INSERT.fullmatch(sql), count(1)
+    assert parts is not None
+    width = parts["row"].count("$")
+    rows = [", ".join(f"${next(numbers)}" for _ in range(width)) for _ in range(row_count)]
+    return f"{parts['start']}({'), ('.join(rows)}){parts['rest']}"

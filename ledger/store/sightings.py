@@ -49,6 +49,10 @@ _AFTER = Query(
 _ADD = insert("sightings", f"tenant, {_COLUMNS}")
 
 
+def ask_since(rows: DataRows, session: str, start: int) -> None:
+    rows.connection.ask(_SINCE, tenant=rows.tenant, session=session, start=start)
+
+
 class SightingRows:
     def __init__(self, rows: DataRows, mac: Callable[[bytes], bytes]) -> None:
         self._connection = rows.connection

@@ -70,7 +70,9 @@ class SqliteDatabase(Database):
                 connection.driver.rollback()
 
     @contextmanager
-    def write(self, tenant: int, *, durable: bool = True) -> Iterator[Connection]:
+    def write(
+        self, tenant: int, *, durable: bool = True, lazy: bool = False
+    ) -> Iterator[Connection]:
         with self.read() as connection, self._locked():
             driver = connection.driver
             try:

@@ -14,7 +14,7 @@ from ..tenant import Tenant
 from ..writes.consent import may_embed, people_in
 from ..writes.draft import Draft
 from .coverage import Coverage
-from .rows import VectorRows, split
+from .rows import VectorRows, ask_model, split
 
 _PER_SEARCH = 64
 EMBEDDER_FAULTS = ("embedder_failed", "bad_embedding")
@@ -25,7 +25,7 @@ def embed_queries(presence: Presence, queries: Sequence[str]) -> list[bytes | No
     tenant = presence.tenant
     if not tenant.vectors.has_embedder:
         return [None] * len(queries)
-    with presence.reading() as reader:
+    with presence.reading(asking=ask_model) as reader:
         chains, user = reader.chains, reader.scopes.user
         if user and in_force(reader.view, [user.id], WITHDRAWAL):
             return [None] * len(queries)
@@ -113,7 +113,7 @@ def vectors_for(
     if not (drafts and tenant.vectors.has_embedder):
         return [None] * len(drafts)
     people = [people_in(user, draft) for user, draft in zip(users, drafts, strict=True)]
-    with tenant.reading() as view:
+    with tenant.reading(asking=ask_model) as view:
         stored = tenant.vectors.find_stored(view)
         allowed = {names for names in set(people) if may_embed(view, names)}
     texts = [draft.text for draft, names in zip(drafts, people, strict=True) if names in allowed]

@@ -82,11 +82,11 @@ def _nearest(dimensions: int) -> Query:
 def nearest(rows: DataRows, chain: str, query: Sequence[float], count: int) -> list[str]:
     """About the nearest, from the graph. It may give up before it has found `count`."""
     connection = rows.connection
-    with connection.driver.transaction():
-        connection.rows(_TUNE, beam=str(max(count, _NARROWEST_BEAM)))
-        found = connection.rows(
-            _nearest(len(query)), tenant=rows.tenant, chain=chain, point=literal(query), count=count
-        )
+    # Statements that travel together share a transaction, which is how long the tuning holds.
+    connection.defer(_TUNE, beam=str(max(count, _NARROWEST_BEAM)))
+    found = connection.rows(
+        _nearest(len(query)), tenant=rows.tenant, chain=chain, point=literal(query), count=count
+    )
     return [id for (id,) in found]
 
 

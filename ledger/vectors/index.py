@@ -14,7 +14,7 @@ from ..state.plan import Plan
 from ..state.view import View
 from . import hnsw, models
 from .coverage import Coverage
-from .rows import MODEL_BYTES, IndexRow, SealedVector, VectorRows, split
+from .rows import MODEL_BYTES, IndexRow, SealedVector, VectorRows, ask_model, split
 
 if TYPE_CHECKING:
     from ..tenant import Tenant
@@ -76,7 +76,7 @@ class Vectors:
             return [None] * len(texts)
         unit_vectors, similarity = deferred.embedding.unit_vectors, deferred.embedding.similarity
         if stored is None:
-            with self._tenant.reading() as view:
+            with self._tenant.reading(asking=ask_model) as view:
                 stored = self.find_stored(view)
         model, witness = stored
         again = [witness.text] if witness and witness.text else []
@@ -138,7 +138,7 @@ class Vectors:
         if not embedded:
             return
         rows = VectorRows(view.rows)
-        stored = rows.model() or split(embedded[0][2])[0]
+        stored = view.rows.vector_model or rows.model() or split(embedded[0][2])[0]
         sealed: list[SealedVector] = []
         by_chain: dict[str, list[tuple[Key, Content, bytes]]] = {}
         for record, key, named in embedded:
@@ -152,6 +152,7 @@ class Vectors:
             elif witness := models.find_witness(view.latest()):
                 models.require_dimension(vector, witness.vector)
         rows.add(sealed, _index_rows(view, by_chain) if self.uses_pgvector else [])
+        view.rows.vector_model = stored
 
 
 def _cosine(value: object) -> float:

@@ -95,6 +95,11 @@ _LENGTHS = ListQuery(
 _BLANK = ListQuery("UPDATE vectors SET sealed = :empty WHERE tenant = :of AND id IN (:items)")
 
 
+def ask_model(rows: DataRows) -> None:
+    if rows.vector_model is None:
+        rows.connection.ask(_MODEL, tenant=rows.tenant)
+
+
 class VectorRows:
     def __init__(self, rows: DataRows) -> None:
         self._connection = rows.connection
