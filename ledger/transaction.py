@@ -107,9 +107,16 @@ class Transaction(MemoryVerbs):
                 view.chains = work.chains
             work.chains_at, work.chains = view.tip, view.chains
             seen = presence.seen(view, view.keyring.pseudonym(presence.caller.user))
+            if presence.named:
+                view.rows.foresee(seen.ask)
+                connection.send()
+            # While the store looks for what other workers have shown this session.
+            is_alone = needs_no_news(view, self._scopes, draft)
             with seen.lock:
+                if draft.source == "agent":
+                    seen.exposure.index()
                 is_known = seen.is_known(view, named=presence.named)
-            if not (is_known and needs_no_news(view, self._scopes, draft)):
+            if not (is_known and is_alone):
                 view, work.is_self_contained = tenant.view(connection), False
             yield view
 

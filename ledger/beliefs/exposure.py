@@ -151,7 +151,8 @@ class Exposure:
         others = (*trusted, *self.sightings.values())
         return not any(holds_it(belief) for belief in others if not self._is_doubtful(belief))
 
-    def _holders(self, text: str, parents: Sequence[Belief]) -> list[list[Belief]]:
+    def index(self) -> None:
+        """Otherwise done when a text is first looked up."""
         for belief in self._unindexed:
             self._copies.add(
                 belief.content.text,
@@ -160,6 +161,9 @@ class Exposure:
                 original=belief.content.source != "agent",
             )
         self._unindexed = []
+
+    def _holders(self, text: str, parents: Sequence[Belief]) -> list[list[Belief]]:
+        self.index()
         prints = self._copies.prints_in(text)
         for parent in parents:
             if prints:

@@ -18,7 +18,7 @@ def unit_vectors(embedder: Callable[[list[str]], object], texts: Sequence[str]) 
     vectors: list[bytes] = []
     for start in range(0, len(texts), _TEXTS_PER_CALL):
         part = texts[start : start + _TEXTS_PER_CALL]
-        vectors += [row.tobytes() for row in _normalised(embedder(list(part)), len(part))]
+        vectors += map(_normalised, _matrix(embedder(list(part)), len(part)))
     if len(set(map(len, vectors))) > 1:
         raise _bad("vectors of different dimensions")
     return vectors
@@ -32,7 +32,7 @@ def similarity(one: bytes, other: bytes) -> float:
     return float(floats(one) @ floats(other))
 
 
-def _normalised(result: object, count: int) -> Floats:
+def _matrix(result: object, count: int) -> NDArray[np.float64]:
     try:
         matrix = np.asarray(result)
     except (TypeError, ValueError, RuntimeError):
@@ -46,20 +46,21 @@ def _normalised(result: object, count: int) -> Floats:
     wide = matrix.astype(np.float64)
     if matrix.dtype.itemsize > 4:
         # Scaled first, so that squaring neither overflows nor underflows.
-        wide /= _usable(np.maximum.reduce(np.abs(wide), axis=1))
-    wide /= _usable(np.sqrt(np.add.reduce(wide * wide, axis=1)))
-    unit: Floats = wide.astype("<f4")
-    return unit
+        for row in wide:
+            row /= _usable(np.abs(row).max())
+    return wide
 
 
-def _usable(sizes: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Each vector's size, as a column to divide by."""
-    for size in sizes.tolist():
-        if not math.isfinite(size):
-            raise _bad("NaN or infinity")
-        if not size:
-            raise _bad("a vector of zeros, which has no direction")
-    return sizes[:, None]
+def _normalised(row: NDArray[np.float64]) -> bytes:
+    return (row / _usable(math.sqrt(row.dot(row)))).astype("<f4").tobytes()
+
+
+def _usable(size: float) -> float:
+    if not math.isfinite(size):
+        raise _bad("NaN or infinity")
+    if not size:
+        raise _bad("a vector of zeros, which has no direction")
+    return size
 
 
 def _bad(what: str) -> InvalidInputError:

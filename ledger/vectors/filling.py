@@ -1,19 +1,23 @@
 """Gives vectors to the memories that were written without one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from ..beliefs.record import Record
 from ..errors import LedgerError
+from ..forks import no_fork
 from ..model import State
 from ..presence import Presence
 from ..state.notices import WITHDRAWAL, in_force
+from ..state.queue import Waiter
 from ..state.view import View
 from ..tenant import Tenant
 from ..writes.consent import may_embed, people_in
 from ..writes.draft import Draft
 from .coverage import Coverage
+from .index import Stored
 from .rows import VectorRows, ask_model, split
 
 _PER_SEARCH = 64
@@ -113,9 +117,31 @@ def vectors_for(
     if not (drafts and tenant.vectors.has_embedder):
         return [None] * len(drafts)
     people = [people_in(user, draft) for user, draft in zip(users, drafts, strict=True)]
-    with tenant.reading(asking=ask_model) as view:
-        stored = tenant.vectors.find_stored(view)
-        allowed = {names for names in set(people) if may_embed(view, names)}
+    own = _Clearance(set(people))
+    with no_fork:
+        tenant.vectors.queue.join(own, partial(_clear, tenant, own))
+    stored, allowed = own.stored, own.allowed
     texts = [draft.text for draft, names in zip(drafts, people, strict=True) if names in allowed]
     vectors = iter(tenant.vectors.embed(texts, stored=stored))
     return [next(vectors) if names in allowed else None for names in people]
+
+
+class _Clearance(Waiter):
+    """What a writer must learn from the stores before its texts may go to the embedder."""
+
+    stored: Stored
+    allowed: set[frozenset[str]]
+
+    def __init__(self, people: set[frozenset[str]]) -> None:
+        self.people = people
+
+
+def _clear(tenant: Tenant, own: _Clearance, others: Iterator[list[_Clearance]]) -> None:
+    """One look serves all who came before it. A group's writers return together, and would
+    otherwise spend longer passing the GIL between their queries than on the queries."""
+    waiting = [own, *next(others, ())]
+    with tenant.reading(asking=ask_model) as view:
+        stored = tenant.vectors.find_stored(view)
+        for each in waiting:
+            each.stored = stored
+            each.allowed = {names for names in each.people if may_embed(view, names)}
