@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 from enum import Enum
+from itertools import islice
 from typing import Any, Literal, NoReturn, get_args, get_origin
 
 import msgspec
@@ -15,7 +16,8 @@ from memory_ledger import InvalidInputError
 from .config import Limits
 from .problems import Refusal
 
-_MAX_DEPTH = 40
+_MAX_DEPTH, _MAX_VALUES = 40, 1_000_000
+_UP_TO_NEXT_VALUE = re.compile(rb'(?:[^"\[{,]++|"(?:[^"\\]++|\\.)*+"?)*+[\[{,]?', re.DOTALL)
 _PLACE = re.compile(r"(.*) - at `\$\.([a-z_.]+(?:\[[0-9.]+\])?)`", re.DOTALL)
 # These of msgspec's messages are made of the model's words alone.
 _HARMLESS = ("Expected `", "Object missing required field", "Invalid RFC3339", "Number out of")
@@ -51,6 +53,7 @@ def _too_large(limits: Limits) -> Refusal:
 
 def parse_json(body: bytes) -> dict[str, Any]:
     """Refuses what two JSON parsers could read differently."""
+    _require_few_values(body)
     try:
         document = json.loads(
             body.decode() or "{}", object_pairs_hook=_without_repeats, parse_constant=_not_finite
@@ -74,6 +77,14 @@ def parse_json(body: bytes) -> dict[str, Any]:
     else:
         _too_deep()
     return document
+
+
+def _require_few_values(body: bytes) -> None:
+    """Once parsed, 16 MiB of empty arrays would take 450 MB."""
+    could_be_over = len(body) > _MAX_VALUES and sum(map(body.count, b"[{,")) > _MAX_VALUES
+    # The pattern also matches what follows the last mark, and then the end.
+    if could_be_over and any(islice(_UP_TO_NEXT_VALUE.finditer(body), _MAX_VALUES + 2, None)):
+        _malformed(f"is over the limit of {_MAX_VALUES:,} JSON values", "limit_exceeded")
 
 
 def parse_parameters(request: Request) -> dict[str, Any]:

@@ -16,7 +16,7 @@ import pytest
 from memory_ledger import Ledger, Principal
 from tests.http.conftest import bearer, problem, running
 from tests.mcp_server.hosts import listening
-from tests.sizes import FULL, sized
+from tests.sizes import FULL
 from tests.torture.caps import cap_process
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux caps memory")
@@ -44,7 +44,6 @@ def service(tmp_path_factory):
     with started(running(tmp_path_factory.mktemp("capped"))) as (service, pid):
         # The policy engine reserves gigabytes of addresses when it starts.
         assert post(service, START + b"{}}").is_success
-        # 16 MiB of empty arrays are 5.6 million lists, which take 450 MB once they are parsed.
         cap_process(pid, mebibytes=1024, seconds=60)
         yield service
         assert post(service, START + b"{}}").is_success
@@ -108,12 +107,24 @@ def test_a_compressed_body_is_never_unpacked(service):
 
 
 @pytest.mark.parametrize(
-    ("unit", "words"),
-    [(b"[", "32 levels"), (b"9", "4,300 digits"), (b"[],", "64 KiB")],
-    ids=["deep", "long number", "wide"],
+    ("unit", "size", "words"),
+    [
+        (b"[", 900_000, "32 levels"),
+        (b"9", LIMIT, "4,300 digits"),
+        (b"[],", 1 << 20, "64 KiB"),
+        (b"[],", LIMIT, "1,000,000 JSON values"),
+        (b'"\\"",', LIMIT, "1,000,000 JSON values"),
+    ],
+    ids=["deep", "long number", "wide", "too wide", "too many strings"],
 )
-def test_a_body_within_the_limit_cannot_blow_up(service, unit, words):
-    filling = unit * ((sized(small=1 << 20, full=LIMIT) - 100) // len(unit))
-    answer = post(service, START + b'{"a": [' + filling + b"1]}}")
+def test_a_body_within_the_limit_cannot_blow_up(service, unit, size, words):
+    answer = post(service, START + b'{"a": [' + unit * ((size - 100) // len(unit)) + b"1]}}")
     assert answer.json()["error"] == "InvalidInputError"
     assert words in answer.json()["detail"]
+
+
+def test_brackets_and_commas_in_a_text_are_no_values(service):
+    text = '"\\' + "[,{" * 340_000
+    answer = post(service, json.dumps({"session": {"user": "bob", "id": "chat"}, "text": text}))
+    assert answer.is_success, answer.text
+    assert answer.json()["text"] == text
