@@ -8,7 +8,9 @@ import pytest
 from memory_ledger import Ledger
 from memory_ledger.compliance import verification
 from memory_ledger.compliance.checks import log, records
-from memory_ledger.store import data
+from memory_ledger.log import headmap
+from memory_ledger.store import data, listing
+from memory_ledger.store.database import Query
 
 from ..store.disk import DATA, KEYS, copy, sql
 
@@ -106,6 +108,15 @@ def test_peak_memory_grows_with_neither_entries_nor_scopes(tmp_path, monkeypatch
         monkeypatch.setattr(module, name, 8)
     monkeypatch.setattr(records, "_MAX_SUBJECTS", 8)
     monkeypatch.setattr("memory_ledger.audit.sums._MAX_RANGES", 8)
+    monkeypatch.setattr(
+        listing, "_HEADS_AFTER", Query(listing._HEADS_AFTER.sql.replace("512", "8"))
+    )
+    # The map of heads is bounded too, but only thousands of scopes would fill it.
+    bucket_of = headmap.bucket_of
+    for module in headmap, data:
+        monkeypatch.setattr(
+            module, "bucket_of", lambda id: bucket_of(id) % 32 + headmap.FIRST_BUCKET
+        )
     peaks = []
     with Ledger.open(tmp_path, embedder=by_length) as ledger:
         for numbers in range(100), range(100, 400):
@@ -118,5 +129,5 @@ def test_peak_memory_grows_with_neither_entries_nor_scopes(tmp_path, monkeypatch
                 peaks.append(tracemalloc.get_traced_memory()[1])
             finally:
                 tracemalloc.stop()
-    # The page of heads and the buckets' hashes are not yet full. A kept entry would weigh more.
-    assert (peaks[1] - peaks[0]) / 300 < 700
+    # The buckets still fill, and so do Python's free lists. A kept entry would weigh far more.
+    assert (peaks[1] - peaks[0]) / 300 < 300
