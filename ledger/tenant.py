@@ -17,7 +17,7 @@ from .models.loading import Reranker
 from .rulebook import Rulebooks
 from .state.heads import HeadMap
 from .state.journal import Journal, read_entry
-from .state.queue import CommitQueue
+from .state.queue import GroupQueue
 from .state.view import View
 from .store.data import Asking, DataRows
 from .store.database import Connection, Database
@@ -52,7 +52,7 @@ class Tenant:
         self.recovering = options.recovering
         self.journal = Journal(keyring, options.cache_bytes, recovering=options.recovering)
         self.heads = HeadMap()
-        self.queue = CommitQueue()
+        self.queue = GroupQueue()
         self.actor = lru_cache(_NAMED_PRINCIPALS)(partial(keyring.naming.name, "principal"))
         """A principal's name as the log gives it."""
         self.rulebooks = options.rulebooks

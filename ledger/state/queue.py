@@ -1,4 +1,4 @@
-"""Lets one thread commit for all that are waiting, so that they share a flush."""
+"""Lets one thread work for all that are waiting, so that they share a flush or a read."""
 
 import copy
 import threading
@@ -17,7 +17,7 @@ class Waiter:
     error: LedgerError | None = None
 
 
-class CommitQueue:
+class GroupQueue:
     def __init__(self) -> None:
         self._waiting: deque[Waiter] = deque()
         self._has_leader = False
@@ -25,8 +25,8 @@ class CommitQueue:
         self._changed = threading.Condition(self._lock)
 
     def join(self, own: Waiter, lead: Callable[[Iterator[Any]], None]) -> None:
-        """Returns once some thread has committed `own`. If it is to be this one, `lead` is called
-        with batches of the others, and commits as many as it takes."""
+        """Returns once some thread has served `own`. If it is to be this one, `lead` is called
+        with batches of the others, and serves as many as it takes."""
         taken: list[Waiter] = []
         if not self._wait_to_lead(own):
             if own.error is not None:

@@ -11,7 +11,7 @@ from ..keys.sealing import Key
 from ..model import Scope
 from ..models.loading import load_embedder
 from ..state.plan import Plan
-from ..state.queue import CommitQueue
+from ..state.queue import GroupQueue
 from ..state.view import View
 from . import hnsw, models
 from .coverage import Coverage
@@ -42,7 +42,8 @@ class Vectors:
         """The cosine under which this model means "unrelated", if that is known."""
         if min_similarity is not None:
             self.min_similarity = _cosine(min_similarity)
-        self.queue = CommitQueue()
+        self.queue = GroupQueue()
+        """Of the writers that are about to call the embedder."""
         self.uses_pgvector = index == "pgvector"
         self._model = os.urandom(MODEL_BYTES)
         """The name of the embedder's model: a new one, until it is seen to match the stored."""

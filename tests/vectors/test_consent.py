@@ -1,6 +1,15 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
+from memory_ledger.vectors import filling
+
+ADS = {"purposes": {"tool:*": {"purpose": "ads", "basis": "consent"}}}
+
+
 def test_nothing_of_a_person_who_withdrew_consent_is_embedded(open_indexed, embedder):
     ledger = open_indexed()
-    ledger.set_policy(data={"purposes": {"tool:*": {"purpose": "ads", "basis": "consent"}}})
+    ledger.set_policy(data=ADS)
     alice, bob = ledger.session("alice"), ledger.session("bob")
     alice.remember("private before")
     ledger.withdraw_consent(subject="alice")
@@ -16,3 +25,29 @@ def test_nothing_of_a_person_who_withdrew_consent_is_embedded(open_indexed, embe
     sent = [text for call in embedder.calls for text in call]
     assert "a car" in sent
     assert not [text for text in sent if "private" in text]
+
+
+def test_a_writer_does_not_share_a_look_that_began_before_it(open_indexed, embedder, monkeypatch):
+    ledger, looked, go_on = open_indexed(), Event(), Event()
+    ledger.set_policy(data=ADS)
+    alice, bob = ledger.session("alice"), ledger.session("bob")
+    alice.remember("private before")
+    may_embed, queue = filling.may_embed, ledger._tenant.vectors.queue
+
+    def slowly(view, names):
+        looked.set()
+        assert go_on.wait(30)
+        return may_embed(view, names)
+
+    monkeypatch.setattr(filling, "may_embed", slowly)
+    with ThreadPoolExecutor(3) as pool:
+        writes = [pool.submit(bob.remember, "a car")]
+        assert looked.wait(30)
+        open_indexed().withdraw_consent(subject="alice")
+        writes += [pool.submit(alice.remember, "private after"), pool.submit(bob.remember, "a bus")]
+        while len(queue._waiting) < 2 and not any(write.done() for write in writes):
+            time.sleep(0.001)
+        go_on.set()
+    assert [write.result().text for write in writes] == ["a car", "private after", "a bus"]
+    sent = {text for call in embedder.calls for text in call}
+    assert sent == {"private before", "a car", "a bus"}
