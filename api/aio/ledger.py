@@ -114,6 +114,12 @@ class AsyncLedger(Twin):
         """How many entries the log has."""
         return cast(int, await run(self._threads, lambda: self._blocking.size))
 
+    async def me(self) -> Principal:
+        """Who the token says that the caller is."""
+        if not isinstance(self._blocking, RemoteLedger):
+            raise InvalidInputError("An embedded ledger has no token. Use connect_async.")
+        return await run(self._threads, self._blocking.me)
+
     async def authenticate(self, api_key: str) -> Principal:
         return await run(self._threads, lambda: self._embedded().authenticate(api_key))
 

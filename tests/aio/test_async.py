@@ -121,6 +121,16 @@ def test_operators_verbs_need_the_embedded_ledger(run, form):
                 await ledger.tidy()
 
 
+def test_me_needs_the_client(run, form):
+    @run
+    async def _(ledger, chat):
+        if form == "client":
+            assert (await ledger.me()).name == HOST.name
+        else:
+            with pytest.raises(InvalidInputError, match="connect_async"):
+                await ledger.me()
+
+
 def test_loop_runs_while_a_call_is_stuck(run, probe):
     @run
     async def _(ledger, chat):
