@@ -1,13 +1,14 @@
 """Puts a backup back, without bringing back what was erased since."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from functools import partial
 from pathlib import Path
 
 from .. import inputs
 from ..compliance.restoring import redo_erasures
-from ..errors import ConflictError, IntegrityError, InvalidInputError
+from ..errors import ConflictError, IntegrityError, InvalidInputError, UnavailableError
 from ..keys import generations
 from ..keys.keyring import Keyring, count_key_rows, has_keys, mark_restored, restored_tenants
 from ..keys.masters import identity_of
@@ -42,6 +43,10 @@ _LOST = (
 _OLD_KEYS = (
     "The key store came from a backup too. The erasures in the replaced data store's log were "
     "made again, but any other since that backup is undone. Repeat each one before agents run."
+)
+_OLD_KEYS_ALONE = (
+    "The key store came from a backup too, so every erasure since that backup is undone. "
+    "Repeat each one, from your receipts, before agents run."
 )
 _KEPT = (
     "Delete the copy of the replaced data once you no longer need it: the keys of the records "
@@ -103,6 +108,7 @@ def restore(
             place, keys=key_place, root_key=roots, tenant=name, clock=clock, recovering=True
         ) as ledger:
             accepted[name] = ledger.accept_restore(reason=str(reason))
+    undone = _OLD_KEYS if before else _OLD_KEYS_ALONE
     return Restoration(
         backup=archive.manifest.id,
         created_at=archive.manifest.created_at,
@@ -110,7 +116,7 @@ def restore(
         accepted=accepted,
         keys_restored=keys_restored,
         replaced=str(kept) if before else None,
-        warnings=(_LOST, *[_OLD_KEYS] * bool(ids & {*fenced}), *[_KEPT] * bool(before)),
+        warnings=(_LOST, *[undone] * bool(ids & {*fenced}), *[_KEPT] * bool(before)),
     )
 
 
@@ -168,7 +174,7 @@ def _replace_data(archive: Archive, data: Database, kept: Path, now: datetime) -
     """In place and under the writers' lock, so a process that was left running sees a rollback
     and refuses, where it would go on writing to a file that had been swapped. Returns the tenants
     that the store held."""
-    with blaming_data(data):
+    with blaming_data(data), _as_owner():
         upgrade(data, "data")
         with data.write(generations.WHOLE_STORE) as connection:
             transfer.exclude_all_writers(data, connection)
@@ -179,6 +185,21 @@ def _replace_data(archive: Archive, data: Database, kept: Path, now: datetime) -
                 write_archive(data, connection, "data", kept, now)
             archive.load_into(data, connection)
     return before
+
+
+@contextmanager
+def _as_owner() -> Iterator[None]:
+    """The usual advice is to apply the workers' grants, which never allow a restore."""
+    try:
+        yield
+    except UnavailableError as error:
+        if error.code != "missing_privilege":
+            raise
+        raise UnavailableError(
+            "This PostgreSQL role may not replace the data store. "
+            "Run `memory-ledger restore` as the databases' owner.",
+            code="missing_privilege",
+        ) from None
 
 
 def _wrong_backup() -> InvalidInputError:

@@ -85,7 +85,7 @@ def test_backup_made_under_writers_restores_whole(store):
     fresh = store.elsewhere()
     done = fresh.restore(made, keys_from=made.keys)
     assert done.keys_restored
-    assert "is undone" in done.warnings[1]
+    assert "every erasure since that backup is undone" in done.warnings[1]
     with fresh.open() as ledger:
         assert ledger.verify().ok
         assert all(texts(ledger, user) == ["Likes tea"] for user in users)
@@ -205,7 +205,7 @@ def test_repeated_restore_of_lost_keys_still_warns_of_undone_erasures(local, tmp
     with pytest.raises(UnavailableError):
         local.restore(made, keys_from=made.keys, keep_in=tmp_path / "file")
     done = local.restore(made, keys_from=made.keys)
-    assert any("is undone" in warning for warning in done.warnings)
+    assert any("made again, but any other" in warning for warning in done.warnings)
 
 
 def lose_keys(store, name):

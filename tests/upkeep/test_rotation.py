@@ -316,7 +316,8 @@ def test_restricted_role_rotates_and_backs_up_but_cannot_restore(postgres, local
         worker.rotate()
         made = worker.backup()
         assert worker.retire().old_root_destroyed
-        refused(UnavailableError, "missing_privilege", worker.restore, made)
+        error = refused(UnavailableError, "missing_privilege", worker.restore, made)
+        assert "restore` as the databases' owner" in str(error)
         assert worker.texts("ann") == ["Likes tea"]
     finally:
         for url in urls.values():
