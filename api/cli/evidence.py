@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 commands = Commands()
 _PANEL = "Evidence"
 _HEAD_BYTES = 1 << 12
+_FORMAT_BYTES = 64
 _WARNING = "A disclosed record is in the clear, and no erasure reaches the copy."
 
 
@@ -98,6 +99,10 @@ def verify(
             if b"memory-ledger/disclosure/" in head:
                 _verify_disclosure(head + stream.read(), key, kept, witnesses, as_json)
                 return
+            if b'"memory-ledger/receipt/' in head[:_FORMAT_BYTES]:
+                raise memory_ledger.InvalidInputError(
+                    f"{file} is a receipt. Check it with `memory-ledger verify-receipt`."
+                )
             report = memory_ledger.verify_bundle(
                 itertools.chain([head], iter(lambda: stream.read(1 << 16), b"")),
                 key,

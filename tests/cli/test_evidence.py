@@ -19,6 +19,12 @@ def test_bundle_and_disclosure_verify_without_the_ledger(run, remember):
     run("audit", "verify", "absent", "--key", "kept", status=2)
 
 
+def test_receipt_is_not_called_an_edited_bundle(run, remember):
+    run("erase", "--memory", remember("Likes tea"), "--receipt", "receipt", "--yes")
+    key = run("checkpoint", "--json").json["verifier_key"]
+    assert "verify-receipt" in run("audit", "verify", "receipt", "--key", key, status=2).err
+
+
 def test_every_verifier_can_require_witnesses(run, remember):
     id, named = remember("Likes tea"), ("--witnesses", "w.toml")
     key = run("checkpoint", "--json").json["verifier_key"]
