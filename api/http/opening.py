@@ -103,6 +103,7 @@ def _imported(role: str, name: str) -> object:
         model = None
     if not callable(model) and not any(hasattr(model, m) for m in ("embed_query", "score")):
         raise invalid_config(
-            f"{role} must name a function or model that can be imported, as module:name"
+            f"{role} must name a function or model that can be imported, as module:name. "
+            "Install the module, or put its folder on PYTHONPATH"
         )
     return model

@@ -37,6 +37,11 @@ def test_model_that_cannot_be_stops_serve(run, role, name):
     assert run("serve", "--config", "server.toml", "--json", status=2).code == "invalid_config"
 
 
+def test_model_that_cannot_be_imported_says_where_modules_are_sought(run):
+    Path("server.toml").write_text('embedder = "my_models:embed"')
+    assert "PYTHONPATH" in run("serve", "--config", "server.toml", status=2).err
+
+
 def test_option_wins_over_the_configuration():
     text = 'embedder = "a/file"\nreranker = "b/file"\nmin_similarity = 0'
     config = read_config(text, Config("memory", embedder="a/option"))
