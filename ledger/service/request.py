@@ -21,7 +21,12 @@ current_request: ContextVar[Request | None] = ContextVar("request", default=None
 @contextmanager
 def idempotency_key(key: str, fingerprint: bytes) -> Iterator[None]:
     """Makes the one call inside safe to repeat for 24 hours: a repeat changes nothing, and gives
-    the first result as it now stands. `fingerprint` stands for the call's arguments."""
+    the first result as it now stands. `fingerprint` stands for the call's arguments.
+
+    It has no effect on a ledger from `connect`.
+    """
+    if not isinstance(fingerprint, bytes | bytearray | memoryview):
+        raise InvalidInputError("fingerprint must be bytes, such as the call's arguments, encoded.")
     digest = hashlib.sha256(fingerprint).hexdigest()
     token = current_request.set(Request(inputs.identifier(key, "the idempotency key"), digest))
     try:

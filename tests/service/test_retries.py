@@ -150,3 +150,8 @@ def test_retry_does_not_hand_back_what_has_since_been_restricted(ledger):
     ledger.restrict(subject="alice")
     with idempotency_key("k", b"revoke"), pytest.raises(NotFoundError):
         chat.revoke(id, reason="Wrong")
+
+
+def test_fingerprint_must_be_bytes():
+    with pytest.raises(InvalidInputError, match="must be bytes"), idempotency_key("k", "text"):
+        pass
