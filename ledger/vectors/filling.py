@@ -120,6 +120,8 @@ def vectors_for(
     own = _Clearance(set(people))
     with no_fork:
         tenant.vectors.queue.join(own, partial(_clear, tenant, own))
+    if own.error is not None:
+        raise own.error
     stored, allowed = own.stored, own.allowed
     texts = [draft.text for draft, names in zip(drafts, people, strict=True) if names in allowed]
     vectors = iter(tenant.vectors.embed(texts, stored=stored))
@@ -144,4 +146,7 @@ def _clear(tenant: Tenant, own: _Clearance, others: Iterator[list[_Clearance]]) 
         stored = tenant.vectors.find_stored(view)
         for each in waiting:
             each.stored = stored
-            each.allowed = {names for names in each.people if may_embed(view, names)}
+            try:
+                each.allowed = {names for names in each.people if may_embed(view, names)}
+            except LedgerError as error:
+                each.error = error

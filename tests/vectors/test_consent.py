@@ -2,6 +2,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
+import pytest
+
+from memory_ledger import IntegrityError
 from memory_ledger.vectors import filling
 
 ADS = {"purposes": {"tool:*": {"purpose": "ads", "basis": "consent"}}}
@@ -51,3 +54,27 @@ def test_a_writer_does_not_share_a_look_that_began_before_it(open_indexed, embed
     assert [write.result().text for write in writes] == ["a car", "private after", "a bus"]
     sent = {text for call in embedder.calls for text in call}
     assert sent == {"private before", "a car", "a bus"}
+
+
+@pytest.mark.parametrize("users", [("alice", "bob"), ("bob", "alice")])
+def test_one_persons_damaged_records_do_not_fail_the_writers_who_share_a_look(
+    ledger, monkeypatch, users
+):
+    may_embed, queue, looked = filling.may_embed, ledger._tenant.vectors.queue, Event()
+
+    def look(view, names):
+        if "alice" in names:
+            raise IntegrityError("Her notices were changed.")
+        if "carol" in names:
+            looked.set()
+            while len(queue._waiting) < 2:
+                time.sleep(0.001)
+        return may_embed(view, names)
+
+    monkeypatch.setattr(filling, "may_embed", look)
+    with ThreadPoolExecutor(3) as pool:
+        pool.submit(ledger.session("carol").remember, "a bus")
+        assert looked.wait(30)
+        writes = {user: pool.submit(ledger.session(user).remember, "a car") for user in users}
+    assert isinstance(writes["alice"].exception(), IntegrityError)
+    assert writes["bob"].result().text == "a car"
