@@ -42,6 +42,8 @@ def search(
     if ranked and reranker is not None:
         ranked = ranked[: max(query.limit, _RERANKED)]
         _rerank(reranker, query.phrasings[0], ranked)
+        # While the model ran, another worker may have reset the session's context.
+        sieve.reader.view.rows.connection.forget_answers()
     # 3. The floor, age and likeness.
     ranked = [each for each in ranked if each.relevance >= (query.min_relevance or 0.0)]
     if query.half_life_days is not None:
