@@ -17,6 +17,7 @@ with needs_extra("postgres"):
     from psycopg.pq import ExecStatus, Format
 
 _MOST_PREPARED = 512
+_POLL_MS = 100
 _Shape = tuple[str, tuple[int, ...]]
 """A statement, and its parameters' types."""
 
@@ -120,7 +121,8 @@ class Pipeline:
         libpq = self._libpq
         for _ in range(2):
             while libpq.is_busy():
-                self._readable.poll()
+                # An older libpq can leave the end of an answer in TLS's buffer, unseen by `poll`.
+                self._readable.poll(_POLL_MS)
                 libpq.consume_input()
             if (result := libpq.get_result()) is not None:
                 return result
