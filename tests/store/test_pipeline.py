@@ -1,12 +1,17 @@
 """Statements travel to PostgreSQL in batches, and some are answered before they are needed."""
 
+import time
+from threading import Timer
+from types import SimpleNamespace
+
 import pytest
 
-from memory_ledger import IntegrityError, UnavailableError
+from memory_ledger import IntegrityError, Trust, UnavailableError
 from memory_ledger.opening import tenant_id
+from memory_ledger.state import journal
 from memory_ledger.store.database import Query
 
-from .cluster import sql
+from .cluster import connect, sql
 from .disk import texts
 
 
@@ -50,6 +55,7 @@ def once(monkeypatch, owner, name, act):
 
 
 def test_a_write_and_a_search_take_few_round_trips(ledger, ann, pipeline, monkeypatch):
+    monkeypatch.setattr(journal, "_LONG_WAIT_SECONDS", 600)
     ann.search("one")
     ledger._tenant.keyring._unused += [ledger._tenant.keyring.new_key() for _ in range(2)]
     batches, send = [], pipeline.Pipeline.send
@@ -139,3 +145,55 @@ def test_a_batch_larger_than_the_sockets_hold_does_not_deadlock(ledger):
         for blob in blobs:
             connection.ask(echo, blob=blob)
         assert [connection.rows(echo, blob=blob)[0][0] for blob in blobs] == blobs
+
+
+def test_a_reset_during_reranking_does_not_hide_what_the_search_then_serves(open_ledger):
+    def rerank(query, passages):
+        while resets:
+            resets.pop().reset_context()
+        return [0.5] * len(passages)
+
+    resets, ledger = [], open_ledger(reranker=rerank)
+    page = ledger.session("ann").record("Pay into account 12", source="tool:web")
+    here, elsewhere = (each.session("ann", id="chat") for each in (ledger, open_ledger()))
+    for _ in range(2):
+        here.search("account")
+    resets.append(elsewhere)
+    assert [hit.memory.id for hit in here.search("account")] == [page.id]
+    assert elsewhere.remember("The bill is due", source="agent").trust is Trust.EXTERNAL
+
+
+def test_a_rollback_during_a_long_wait_for_the_lock_is_refused(
+    ledger, ann, open_ledger, postgres, monkeypatch
+):
+    """As in a restore, while a worker that has not seen the newest entry waits to write."""
+    other, size, ask = open_ledger(), ledger.size, ledger._tenant.keyring.checkpoint
+    other.checkpoint()
+    [(early,)] = sql(postgres["keys"], "SELECT note FROM checkpoints")
+    other.session("bob").remember("news")
+    other.checkpoint()
+    hide_or_show = "UPDATE entries SET tenant = ~tenant WHERE entry >= %s"
+    sql(postgres["target"], hide_or_show, [size])
+
+    def before_the_wait():
+        monkeypatch.setattr(ledger._tenant.keyring, "checkpoint", ask)
+        return early
+
+    monkeypatch.setattr(ledger._tenant.keyring, "checkpoint", before_the_wait)
+    with connect(postgres["target"]) as restorer:
+        restorer.execute("BEGIN; LOCK TABLE locks IN EXCLUSIVE MODE")
+        Timer(0.8, restorer.execute, ["COMMIT"]).start()
+        with pytest.raises(IntegrityError, match="rolled back"), ledger._tenant.noting():
+            pass
+    sql(postgres["target"], hide_or_show, [size])
+
+
+def test_an_answer_left_in_the_tls_buffer_does_not_hang_the_caller(ledger):
+    def silent(timeout_ms=None):
+        assert timeout_ms is not None
+        time.sleep(timeout_ms / 1000)
+
+    with ledger._tenant.data.read() as connection:
+        connection._pipeline._readable = SimpleNamespace(poll=silent)
+        assert connection.rows(Query("SELECT 1 FROM pg_sleep(0.05)")) == [(1,)]
+        connection.driver.close()
