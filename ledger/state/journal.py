@@ -3,7 +3,6 @@
 import contextlib
 import os
 import threading
-import time
 from collections.abc import Callable, Mapping, Sequence
 
 import msgspec
@@ -19,7 +18,6 @@ from ..store.data import DataRows
 from .chain import ChainCache, Step
 
 _ANCHOR_DELAY_SECONDS = 0.5
-_LONG_WAIT_SECONDS = 0.25
 
 
 class Tip(msgspec.Struct, frozen=True):
@@ -123,11 +121,10 @@ class Journal:
 
     def locked_tip(self, rows: DataRows) -> Tip:
         """The tip, for the holder of the commit lock. A group that is still ahead has failed."""
-        asked_at = time.monotonic()
+        # Its answer shows that the lock is ours. Only then may the key store be asked.
+        rows.ask_last_entry()
+        rows.connection.settle()
         tip = self.tip(rows)
-        if time.monotonic() - asked_at > _LONG_WAIT_SECONDS:
-            # The key store answered before the lock was ours, and a restore may have held it.
-            tip = self.tip(rows)
         if self._ahead is None:
             return tip
         with self._lock:

@@ -38,12 +38,14 @@ class Link(Connection):
         return statement
 
     def run(self, sql: str, values: Sequence[Any] = ()) -> Statement:
+        if not self.is_lazy:
+            # Outside the lock an early answer ages, and a call that needs more trips can be long.
+            self.forget_answers()
         statement = self.queue(sql, values)
         self.settle()
         return statement
 
     def settle(self) -> None:
-        """Returns once all is answered."""
         self.send()
         self._receive()
 

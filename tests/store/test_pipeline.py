@@ -1,14 +1,13 @@
 """Statements travel to PostgreSQL in batches, and some are answered before they are needed."""
 
 import time
-from threading import Timer
+from threading import Event, Timer
 from types import SimpleNamespace
 
 import pytest
 
 from memory_ledger import IntegrityError, Trust, UnavailableError
 from memory_ledger.opening import tenant_id
-from memory_ledger.state import journal
 from memory_ledger.store.database import Query
 
 from .cluster import connect, sql
@@ -55,7 +54,6 @@ def once(monkeypatch, owner, name, act):
 
 
 def test_a_write_and_a_search_take_few_round_trips(ledger, ann, pipeline, monkeypatch):
-    monkeypatch.setattr(journal, "_LONG_WAIT_SECONDS", 600)
     ann.search("one")
     ledger._tenant.keyring._unused += [ledger._tenant.keyring.new_key() for _ in range(2)]
     batches, send = [], pipeline.Pipeline.send
@@ -163,29 +161,25 @@ def test_a_reset_during_reranking_does_not_hide_what_the_search_then_serves(open
     assert elsewhere.remember("The bill is due", source="agent").trust is Trust.EXTERNAL
 
 
-def test_a_rollback_during_a_long_wait_for_the_lock_is_refused(
-    ledger, ann, open_ledger, postgres, monkeypatch
-):
-    """As in a restore, while a worker that has not seen the newest entry waits to write."""
-    other, size, ask = open_ledger(), ledger.size, ledger._tenant.keyring.checkpoint
-    other.checkpoint()
-    [(early,)] = sql(postgres["keys"], "SELECT note FROM checkpoints")
-    other.session("bob").remember("news")
-    other.checkpoint()
-    hide_or_show = "UPDATE entries SET tenant = ~tenant WHERE entry >= %s"
-    sql(postgres["target"], hide_or_show, [size])
+def test_the_key_store_is_asked_only_once_the_lock_is_held(ledger, ann, postgres, monkeypatch):
+    """Otherwise a writer that had waited behind a restore would accept the older log."""
+    free = "SELECT tenant FROM locks WHERE tenant = %s FOR UPDATE SKIP LOCKED"
+    found, released = [], Event()
 
-    def before_the_wait():
-        monkeypatch.setattr(ledger._tenant.keyring, "checkpoint", ask)
-        return early
+    def release():
+        released.set()
+        holder.execute("COMMIT")
 
-    monkeypatch.setattr(ledger._tenant.keyring, "checkpoint", before_the_wait)
-    with connect(postgres["target"]) as restorer:
-        restorer.execute("BEGIN; LOCK TABLE locks IN EXCLUSIVE MODE")
-        Timer(0.8, restorer.execute, ["COMMIT"]).start()
-        with pytest.raises(IntegrityError, match="rolled back"), ledger._tenant.noting():
-            pass
-    sql(postgres["target"], hide_or_show, [size])
+    def look():
+        found.append((released.is_set(), sql(postgres["target"], free, [tenant_id("default")])))
+
+    once(monkeypatch, ledger._tenant.keyring, "checkpoint", look)
+    with connect(postgres["target"]) as holder:
+        holder.execute("BEGIN; SELECT FROM locks FOR UPDATE")
+        (timer := Timer(0.1, release)).start()
+        with ledger._tenant.noting():
+            timer.join()
+    assert found == [(True, [])]
 
 
 def test_an_answer_left_in_the_tls_buffer_does_not_hang_the_caller(ledger):
