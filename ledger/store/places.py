@@ -16,6 +16,8 @@ def parse_place(value: object, name: str) -> Place:
     text = os.fspath(value) if isinstance(value, str | os.PathLike) else None
     if not isinstance(text, str) or not text.strip() or "\0" in text:
         raise InvalidInputError(f"{name} must be the path of a folder, or a postgresql:// URL")
+    if text == ":memory:":
+        raise InvalidInputError(f"{name} cannot be in memory. For a test, use a temporary folder.")
     if text.startswith(("postgresql://", "postgres://")):
         return text
     # `Path` folds a URL's two slashes into one, and the result must not become a folder.
