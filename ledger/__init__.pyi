@@ -108,6 +108,7 @@ from .results import Problem as Problem
 from .results import Registration as Registration
 from .results import Report as Report
 from .results import Stale as Stale
+from .service.request import current_idempotency_key as current_idempotency_key
 from .service.request import idempotency_key as idempotency_key
 from .session import Session as Session
 from .store.privileges import postgres_grants as postgres_grants

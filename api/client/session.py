@@ -20,6 +20,7 @@ from memory_ledger import (
 )
 
 from .conversation import given
+from .idempotency import random_key
 from .tasks import RemoteTasks
 from .transaction import RemoteTransaction
 from .verbs import RemoteVerbs
@@ -50,7 +51,12 @@ class RemoteSession(RemoteVerbs):
     ) -> RemoteTransaction:
         """Takes a snapshot now. Through a server every transaction is shared, and has an id."""
         check_arguments(shared=shared)
-        reply = self._post("transactions", check_arguments(isolation=isolation), changes=True)
+        reply = self._conversation.post(
+            "transactions",
+            check_arguments(isolation=isolation),
+            changes=True,
+            idempotency_key=random_key(),
+        )
         return RemoteTransaction(self._conversation, reply.field("id", str))
 
     def resume_transaction(self, id: str) -> RemoteTransaction:

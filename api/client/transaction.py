@@ -1,6 +1,5 @@
 """A transaction whose staged writes are kept by the server."""
 
-import os
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, Self
@@ -8,6 +7,7 @@ from typing import Any, Self
 from memory_ledger import InvalidInputError, LedgerError, Memory, UnavailableError
 
 from .conversation import Conversation
+from .idempotency import key_of_call, random_key
 from .replies import Reply
 from .verbs import RemoteVerbs
 
@@ -21,7 +21,7 @@ class RemoteTransaction(RemoteVerbs):
         super().__init__(conversation)
         self._id = id
         self._is_open = True
-        self._commit_key = os.urandom(16).hex()
+        self._commit_key: str | None = None
 
     @property
     def id(self) -> str:
@@ -44,7 +44,8 @@ class RemoteTransaction(RemoteVerbs):
 
         After an `UnavailableError` this can be called again: the writes are made once.
         """
-        body, key = self._within({}), self._commit_key
+        body = self._within({})
+        key = self._commit_key = self._commit_key or key_of_call()
         try:
             reply = self._conversation.post(
                 "transactions/commit", body, changes=True, idempotency_key=key
@@ -67,7 +68,11 @@ class RemoteTransaction(RemoteVerbs):
         self._conversation.post("transactions/abort", {"transaction": self._id}, retry=retry)
 
     def _post(self, path: str, body: Mapping[str, Any], *, changes: bool = False) -> Reply:
-        return super()._post(path, self._within(body), changes=changes)
+        # The caller's idempotency key is for the commit.
+        key = random_key() if changes else None
+        return self._conversation.post(
+            path, self._within(body), changes=changes, idempotency_key=key
+        )
 
     def _within(self, body: Mapping[str, Any]) -> dict[str, Any]:
         if not self._is_open:

@@ -15,6 +15,7 @@ import msgspec
 
 from memory_ledger import InvalidInputError, LedgerError, UnavailableError
 
+from .idempotency import key_of_call
 from .replies import Reply, error_of
 
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.05, 2.0
@@ -72,7 +73,7 @@ class Transport:
                 "The request is over the limit of 16 MiB. Make it smaller, or split it.",
                 code="limit_exceeded",
             )
-        fixed = {"Idempotency-Key": os.urandom(16).hex()} if changes else {}
+        fixed = {"Idempotency-Key": key_of_call()} if changes else {}
         fixed |= {**(headers or {}), "Content-Type": "application/json"}
         wait = max(self._timeout_seconds, _SLOW_CALL_SECONDS if slow else 0)
         timeout = httpx.Timeout(self._timeout_seconds, read=wait)

@@ -21,10 +21,7 @@ current_request: ContextVar[Request | None] = ContextVar("request", default=None
 @contextmanager
 def idempotency_key(key: str, fingerprint: bytes) -> Iterator[None]:
     """Makes the one call inside safe to repeat for 24 hours: a repeat changes nothing, and gives
-    the first result as it now stands. `fingerprint` stands for the call's arguments.
-
-    It has no effect on a ledger from `connect`.
-    """
+    the first result as it now stands. `fingerprint` stands for the call's arguments."""
     if not isinstance(fingerprint, bytes | bytearray | memoryview):
         raise InvalidInputError("fingerprint must be bytes, such as the call's arguments, encoded.")
     digest = hashlib.sha256(fingerprint).hexdigest()
@@ -33,6 +30,12 @@ def idempotency_key(key: str, fingerprint: bytes) -> Iterator[None]:
         yield
     finally:
         current_request.reset(token)
+
+
+def current_idempotency_key() -> str | None:
+    """The key of the enclosing `idempotency_key` block, for a client that passes calls on."""
+    request = current_request.get()
+    return None if request is None else request.key
 
 
 def key_reused() -> InvalidInputError:

@@ -1,0 +1,16 @@
+"""The keys under which the server makes a change once, however often it is sent."""
+
+import hashlib
+import os
+
+from memory_ledger import current_idempotency_key
+
+
+def random_key() -> str:
+    return os.urandom(16).hex()
+
+
+def key_of_call() -> str:
+    """The caller's own is hashed, since a header cannot hold every text."""
+    chosen = current_idempotency_key()
+    return random_key() if chosen is None else hashlib.sha256(chosen.encode()).hexdigest()
