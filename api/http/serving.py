@@ -15,6 +15,7 @@ from memory_ledger import IntegrityError, NotFoundError, UnavailableError
 from . import logs
 from .app import create_app
 from .config import Clock, Config, is_loopback
+from .heap import share_one_heap
 from .metrics import SHARED_FOLDER_VARIABLE
 from .opening import opener
 
@@ -34,6 +35,7 @@ def serve(
 ) -> None:
     """Call from the main thread. `on_listening` is told the URL, which matters with port 0.
     With `quiet`, only warnings and failures are logged."""
+    share_one_heap()
     has_ledger = _try_stores(config)
     with _listen(host, port) as listener:
         settings = _settings(config, workers, clock, quiet)
