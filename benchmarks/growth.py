@@ -5,6 +5,7 @@ import random
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
@@ -22,7 +23,7 @@ from .tables import rounded, table, verdict
 from .timing import in_turn, require, timed
 
 MOST_GROWTH, MOST_SERVING_MB = 1.5, 500
-SAMPLES, OPENINGS, SERVED_USERS = 300, 30, 6_000
+SAMPLES, OPENINGS, SERVED_USERS, CLIENTS = 300, 30, 6_000, 8
 
 
 @dataclass(frozen=True)
@@ -97,13 +98,25 @@ def _times(places: Sequence[Place], users: Sequence[int]) -> dict[str, list[list
 
 
 def _serving_peaks(place: Place, users: int) -> dict[int, int]:
+    def search(numbers: range) -> None:
+        with closing(Client(server)) as client:
+            for name in map(population.user, numbers):
+                client.search(name, *corpus.questions(name, population.texts_of(name), 1))
+
     peaks = {}
-    with serve(place) as server, closing(Client(server)) as client:
-        for done, name in enumerate(map(population.user, range(users)), 1):
-            client.search(name, *corpus.questions(name, population.texts_of(name), 1))
-            if done in (users // 2, users):
-                peaks[done] = peak_bytes(server.process_id)
+    with serve(place) as server, ThreadPoolExecutor(CLIENTS) as pool:
+        for half in range(users // 2), range(users // 2, users):
+            list(pool.map(search, [half[first::CLIENTS] for first in range(CLIENTS)]))
+            peaks[half.stop] = peak_bytes(server.process_id)
     return peaks
+
+
+def _read_through(place: Place) -> None:
+    """The system may have dropped the files from its cache. No ledger may be open on them."""
+    for path in Path(place.folder).rglob("*.db"):
+        with path.open("rb", buffering=0) as file:
+            while file.read(1 << 20):
+                pass
 
 
 def _say(what: str) -> None:
@@ -126,6 +139,8 @@ def measure(places: Sequence[Place], users: Sequence[int]) -> Results:
     for each, size in zip(verified, memories, strict=True):
         require(each.records >= size, f"a ledger holds {each.records:,} of {size:,} memories")
     _say("timing")
+    for place in reversed(places):
+        _read_through(place)
     times = _times(places, users)
     _say("serving")
     return Results(
