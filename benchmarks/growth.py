@@ -111,6 +111,12 @@ def _serving_peaks(place: Place, users: int) -> dict[int, int]:
     return peaks
 
 
+def _index(place: Place) -> None:
+    """A load leaves the audit index behind, and it would catch up during the timed calls."""
+    with Ledger.open(place.folder, create=False) as ledger:
+        ledger.audit.events(limit=1)
+
+
 def _read_through(place: Place) -> None:
     """The system may have dropped the files from its cache. No ledger may be open on them."""
     for path in Path(place.folder).rglob("*.db"):
@@ -128,6 +134,8 @@ def build(folder: Path, users: Sequence[int], builders: int) -> list[Place]:
     for place, count in zip(places, users, strict=True):
         seconds, _ = timed(partial(population.populate, place, count, builders=builders))
         _say(f"{count * PER_USER:,} memories are in {place.folder}, after {seconds:.0f} s")
+        seconds, _ = timed(_index, place)
+        _say(f"their audit index caught up in {seconds:.0f} s")
     return places
 
 
