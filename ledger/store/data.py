@@ -1,6 +1,8 @@
 """One tenant's rows in the data store. Nothing here is trusted: callers check what they read."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..log.entry import Change, Head
@@ -25,10 +27,9 @@ _ENTRY = "entry, nodes, signature, body"
 _CHANGE = "chain, position, record, action, reason, other, at, entry"
 _ANY_ENTRY = Query("SELECT tenant FROM entries LIMIT 1")
 _LAST = Query("SELECT entry, nodes FROM entries WHERE tenant = :tenant ORDER BY entry DESC LIMIT 1")
-_ENTRIES = Query(
-    f"SELECT {_ENTRY} FROM entries WHERE tenant = :tenant AND entry >= :start"
-    " ORDER BY entry LIMIT :limit"
-)
+_FROM_START = "FROM entries WHERE tenant = :tenant AND entry >= :start ORDER BY entry LIMIT :limit"
+_ENTRIES = Query(f"SELECT {_ENTRY} {_FROM_START}")
+_ENTRY_SIZES = Query(f"SELECT coalesce(length(body), 0) {_FROM_START}")
 _NODES = ListQuery("SELECT entry, nodes FROM entries WHERE tenant = :tenant AND entry IN (:items)")
 _BUCKET = Query("SELECT chain, length, hash FROM heads WHERE tenant = :tenant AND bucket = :bucket")
 _MAP_NODE = Query("SELECT children FROM head_map WHERE tenant = :tenant AND place = :place")
@@ -87,6 +88,12 @@ class DataRows:
     def entries(self, start: int, limit: int) -> list[EntryRow]:
         rows = self.connection.rows(_ENTRIES, tenant=self.tenant, start=start, limit=limit)
         return [EntryRow(*row) for row in rows]
+
+    def entries_within(self, start: int, limit: int, most_bytes: int) -> list[EntryRow]:
+        """Fewer than `limit` if their bodies would exceed `most_bytes`, but at least one."""
+        sizes = self.connection.rows(_ENTRY_SIZES, tenant=self.tenant, start=start, limit=limit)
+        fitting = bisect_right(list(accumulate(size for (size,) in sizes)), most_bytes)
+        return self.entries(start, max(1, fitting))
 
     def nodes(self, wanted: Sequence[Node]) -> list[bytes]:
         """Each subtree's hash lies with the entry that completed it. A missing one is empty."""

@@ -21,6 +21,16 @@ def by_length(texts):
     return [[len(text), 1] for text in texts]
 
 
+def peak_of_verify(ledger):
+    ledger.verify()
+    tracemalloc.start()
+    try:
+        assert ledger.verify().ok
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
 def fill(ledger, numbers):
     for number in numbers:
         ledger.session(f"user {number % USERS}").remember(f"Memory {number}", source="user")
@@ -122,12 +132,21 @@ def test_peak_memory_grows_with_neither_entries_nor_scopes(tmp_path, monkeypatch
         for numbers in range(100), range(100, 400):
             for number in numbers:
                 ledger.session(f"user {number}").remember(f"Memory {number} " * 200, source="user")
-            ledger.verify()
-            tracemalloc.start()
-            try:
-                assert ledger.verify().ok
-                peaks.append(tracemalloc.get_traced_memory()[1])
-            finally:
-                tracemalloc.stop()
+            peaks.append(peak_of_verify(ledger))
     # The buckets still fill, and so do Python's free lists. A kept entry would weigh far more.
     assert (peaks[1] - peaks[0]) / 300 < 300
+
+
+def test_memory_does_not_grow_with_a_run_of_large_entries(tmp_path, monkeypatch):
+    monkeypatch.setattr(log, "_PAGE_BYTES", 1)
+    monkeypatch.setattr(verification, "RECORDS_PER_BATCH", 8)
+    monkeypatch.setattr(data, "_PAGE", 8)
+    peaks = []
+    with Ledger.open(tmp_path) as ledger:
+        for transactions in 3, 21:
+            for _ in range(transactions):
+                with ledger.session("alice").transaction() as tx:
+                    for number in range(100):
+                        tx.record(f"Turn {number}", source="user")
+            peaks.append(peak_of_verify(ledger))
+    assert peaks[1] < 1.5 * peaks[0]

@@ -14,7 +14,7 @@ from ...log.note import Verifier
 from ...store.data import DataRows, EntryRow
 from .findings import Findings
 
-_PAGE = 64
+_PAGE, _PAGE_BYTES = 64, 2**20
 
 
 class LogCheck:
@@ -43,7 +43,7 @@ class LogCheck:
 
     def entries(self) -> Iterator[Entry]:
         """The sound entries. What follows a broken link proves nothing either way."""
-        while page := self._next_rows():
+        while page := self._page(self.frontier.size, _PAGE):
             for row, opened in zip(page, self._open_page(page), strict=True):
                 if (entry := self._follow(row, opened)) is None:
                     self.is_broken = True
@@ -57,22 +57,21 @@ class LogCheck:
 
     def again(self, indexes: range) -> Iterator[Entry]:
         """Those of these entries that were found sound."""
-        stop = min(indexes.stop, self.frontier.size)
-        for start in range(indexes.start, stop, _PAGE):
-            for row in self._rows.entries(start, min(_PAGE, stop - start)):
-                if isinstance(entry := self._open(row), Entry):
-                    yield entry
+        start, stop = indexes.start, min(indexes.stop, self.frontier.size)
+        while start < stop and (page := self._page(start, min(_PAGE, stop - start))):
+            yield from (entry for entry in map(self._open, page) if isinstance(entry, Entry))
+            start = page[-1].entry + 1
 
-    def _next_rows(self) -> list[EntryRow]:
+    def _page(self, start: int, limit: int) -> list[EntryRow]:
         """A row whose index is no integer has no place in the log, and is counted as forged."""
-        rows = self._rows.entries(self.frontier.size, _PAGE)
+        rows = self._rows.entries_within(start, limit, _PAGE_BYTES)
         return [row for row in rows if isinstance(row.entry, int)]
 
     def _open_page(self, page: Sequence[EntryRow]) -> list[Entry | LedgerError]:
         """libsodium releases the GIL, so a second thread takes half of the signatures. Beside the
         other checks it would only wait for the GIL. It is no executor's, whose lock a waiting
         fork holds."""
-        half, theirs = _PAGE // 2, list[Entry | LedgerError]()
+        half, theirs = (len(page) + 1) // 2, list[Entry | LedgerError]()
         second = threading.Thread(target=theirs.extend, args=[map(self._open, page[half:])])
         if len(page) > half:
             with suppress(RuntimeError):  # No thread is to be had, so this one does it all.
